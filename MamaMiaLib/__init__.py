@@ -1,0 +1,32 @@
+"""MamaMia's library: a breast DCE-MRI exam in, a tumour mask and a pCR estimate out.
+
+The names below are the public interface. Each loads on first use, so importing costs nothing.
+"""
+
+import importlib
+from typing import Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Analysis": "analysis.pipeline",
+    "Box": "imaging.box",
+    "CancelledError": "errors",
+    "Exam": "exam.exam",
+    "ImportChoices": "models.installation",
+    "MamaMiaError": "errors",
+    "Observer": "progress",
+    "Options": "analysis.options",
+    "add_model": "models.installation",
+    "analyze": "analysis.pipeline",
+    "make_phantom": "phantom.generator",
+    "read_exam": "exam.reading",
+    "write_analysis": "export.folder",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

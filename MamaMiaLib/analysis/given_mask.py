@@ -1,0 +1,41 @@
+"""A mask that the user brings."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+from MamaMiaLib.errors import MamaMiaError
+from MamaMiaLib.imaging.box import Box
+from MamaMiaLib.imaging.grid import Grid, bounding_region
+from MamaMiaLib.imaging.io import read_volume
+from MamaMiaLib.imaging.orientation import on_grid
+from MamaMiaLib.imaging.volume import Volume
+from MamaMiaLib.lesions.labels import OTHER, PRIMARY, label_primary
+
+
+def given_labels(mask: Volume | str | os.PathLike[str], grid: Grid) -> Volume:
+    """Labels on the exam's grid. Labels 1 and 2 are kept; a binary mask is split by size."""
+    volume = mask if isinstance(mask, Volume) else read_volume(Path(mask))
+    region = bounding_region(volume.array)
+    if region is None:
+        return Volume.zeros(grid)
+    part = volume[region]
+    values = np.unique(part.array[part.array != 0])
+    if len(values) > 1 and values.tolist() != [PRIMARY, OTHER]:
+        listed = ", ".join(f"{value:g}" for value in values[:6]) + (
+            ", …" if len(values) > 6 else ""
+        )
+        raise MamaMiaError(
+            f"The mask has the values {listed}. Give a binary mask, or one with 1 for the "
+            "primary tumour and 2 for other findings."
+        )
+    outside = ~Box.of(grid, grid.whole).contains(part.grid.points(np.argwhere(part.array)))
+    if outside.any():
+        raise MamaMiaError(
+            f"{outside.sum()} of the mask's {len(outside)} voxels lie outside the exam. "
+            "Check that the mask belongs to this exam and has kept its origin and direction."
+        )
+    voxels = volume.array if len(values) > 1 else volume.array != 0
+    labels = on_grid(Volume(voxels.astype(np.uint8), volume.grid), grid, labels=True)
+    return labels if len(values) > 1 else label_primary(labels)

@@ -1,0 +1,53 @@
+"""The whole analysis."""
+
+import os
+from dataclasses import dataclass
+
+from MamaMiaLib.analysis.choice import chosen_model
+from MamaMiaLib.analysis.masking import segment
+from MamaMiaLib.analysis.options import Options
+from MamaMiaLib.analysis.provenance import Provenance
+from MamaMiaLib.analysis.response import estimate_response
+from MamaMiaLib.errors import explained
+from MamaMiaLib.exam.exam import Exam
+from MamaMiaLib.exam.reading import read_exam
+from MamaMiaLib.imaging.volume import Volume
+from MamaMiaLib.lesions.findings import Findings, measure
+from MamaMiaLib.pcr.estimate import Estimate
+from MamaMiaLib.progress import UNOBSERVED, Observer
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """Everything known of an exam. In `mask`, 1 is the primary tumour and 2 other findings."""
+
+    exam: Exam
+    options: Options
+    mask: Volume
+    provenance: Provenance
+    findings: Findings
+    pcr: Estimate
+
+
+@explained()
+def analyze(
+    exam: Exam | str | os.PathLike[str],
+    options: Options | None = None,
+    observer: Observer = UNOBSERVED,
+) -> Analysis:
+    """Segment an exam, measure its lesions and estimate the response to treatment."""
+    exam = exam if isinstance(exam, Exam) else read_exam(exam, observer=observer)
+    options = options or Options()
+    exam.require_enhancement()
+    chosen_model(options.pcr_model, "pcr", exam)  # A refusal should not wait for the mask.
+    return assess(exam, *segment(exam, options, observer), options, observer)
+
+
+def assess(
+    exam: Exam, mask: Volume, provenance: Provenance, options: Options, observer: Observer
+) -> Analysis:
+    """The pipeline's second half, for a labelled mask that is new or has just been edited."""
+    observer.progress("Measuring")
+    findings = measure(exam, mask)
+    pcr = estimate_response(exam, mask, options, observer)
+    return Analysis(exam, options, mask, provenance, findings, pcr)

@@ -1,0 +1,42 @@
+"""How a mask came to be."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from MamaMiaLib.segmentation.quality import Quality
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Plain values only, so that it can be stored with a mask and read back."""
+
+    method: Literal["model", "threshold", "given"]
+    model: str | None = None
+    model_checksum: str | None = None
+    model_licence: str | None = None
+    model_validation: str | None = None
+    quality: Quality | None = None
+    passes: int = 0
+    passes_total: int = 0
+    device: str | None = None
+    confined_to: str | None = None
+    #: Whether a person changed the mask after it was made.
+    edited: bool = False
+    notes: tuple[str, ...] = ()
+
+    @property
+    def by_person(self) -> bool:
+        """Whether the mask holds a person's work, which no run may overwrite."""
+        return self.edited or self.method == "given"
+
+    def __str__(self) -> str:
+        if self.method == "given":
+            return "Supplied by the user"
+        how = (
+            f"Model '{self.model}', {self.quality} quality, "
+            f"{self.passes} of {self.passes_total} passes on {self.device}"
+            if self.method == "model"
+            else "Outlined on the subtraction, with no model"
+        )
+        where = f", within {self.confined_to}" if self.confined_to else ""
+        return how + where + ("; then edited by hand" if self.edited else "")

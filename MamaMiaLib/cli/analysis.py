@@ -1,0 +1,111 @@
+"""Commands that analyse an exam: analyze and demo."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from typer import Option
+
+from MamaMiaLib.cli import arguments
+from MamaMiaLib.cli.arguments import Device, ExamPath, Output, Phases, Series
+from MamaMiaLib.cli.terminal import progress_bar, show_table
+from MamaMiaLib.export import wording
+from MamaMiaLib.segmentation.quality import Quality
+
+if TYPE_CHECKING:
+    from MamaMiaLib.analysis.options import Options
+    from MamaMiaLib.exam.exam import Exam
+
+_LESIONS_SHOWN = 10
+_MODEL = "A name in the store, or 'none'. Default: the only one that you added."
+
+
+def analyze(
+    exam: ExamPath,
+    output: Output,
+    task: Literal["breast"] = "breast",
+    model: Annotated[str | None, Option(help=f"The segmentation model. {_MODEL}")] = None,
+    pcr_model: Annotated[str | None, Option(help=f"The pCR model. {_MODEL}")] = None,
+    quality: Annotated[
+        Quality, Option(help="One look, until settled, or every pass.")
+    ] = "standard",
+    point: Annotated[str | None, Option(metavar="X,Y,Z", help="In the lesion; LPS mm.")] = None,
+    box: Annotated[
+        str | None, Option(metavar="X,Y,Z,X,Y,Z", help="Two opposite corners; LPS mm.")
+    ] = None,
+    side: Annotated[
+        Literal["left", "right"] | None, Option(case_sensitive=False, help="The breast to search.")
+    ] = None,
+    mask: Annotated[Path | None, Option(help="Measure and classify this mask instead.")] = None,
+    hr: Annotated[str | None, Option(metavar="pos|neg", help="Hormone-receptor status.")] = None,
+    her2: Annotated[str | None, Option(metavar="pos|neg", help="HER2 status.")] = None,
+    device: Device = "auto",
+    series: Series = None,
+    phases: Phases = None,
+    patient_info: Annotated[
+        Path | None, Option(help="MAMA-MIA's patient JSON, for its breast box.")
+    ] = None,
+) -> None:
+    """Segment an exam, measure its lesions and estimate pCR."""
+    from MamaMiaLib.analysis.options import Options
+    from MamaMiaLib.exam.reading import read_exam
+    from MamaMiaLib.imaging.box import Box
+
+    corners = None if box is None else arguments.numbers(box, "--box", 6)
+    options = Options(
+        task=task,
+        model=model,
+        pcr_model=pcr_model,
+        quality=quality,
+        point=None if point is None else arguments.numbers(point, "--point", 3),
+        box=Box.between(corners[:3], corners[3:]) if corners else None,
+        side=side,
+        mask=mask,
+        hr=arguments.status(hr, "--hr"),
+        her2=arguments.status(her2, "--her2"),
+        device=device,
+    )
+    order = arguments.phase_numbers(phases)
+    with progress_bar() as observer:
+        found = read_exam(
+            exam, series=series, phases=order, patient_file=patient_info, observer=observer
+        )
+    _run(found, options, output)
+
+
+def demo(output: Output = Path("mamamia-demo"), device: Device = "auto") -> None:
+    """Make a phantom exam and analyse it with the demo models."""
+    from MamaMiaLib.analysis.options import Options
+    from MamaMiaLib.exam.reading import read_exam
+    from MamaMiaLib.phantom.generator import make_phantom
+    from MamaMiaLib.phantom.writing import write_phantom
+
+    with progress_bar() as observer:
+        observer.progress("Making a phantom")
+        write_phantom(make_phantom(), output / "exam", "dicom")
+        exam = read_exam(output / "exam", observer=observer)
+    typer.echo(f"A synthetic exam, in {output / 'exam'}. The demo models work on phantoms only.\n")
+    _run(exam, Options(model="demo", pcr_model="demo-pcr", device=device), output)
+
+
+def _run(exam: "Exam", options: "Options", output: Path) -> None:
+    from MamaMiaLib.analysis import pipeline
+    from MamaMiaLib.export.folder import require_writable, write_analysis
+    from MamaMiaLib.export.result import result_of
+    from MamaMiaLib.files import staged
+
+    with staged(output):  # An unusable folder should not wait for the mask to be refused.
+        require_writable(output, exam.id, by_person=options.mask is not None)
+    with progress_bar() as observer:
+        analysis = pipeline.analyze(exam, options, observer)
+        observer.progress("Writing the results")
+        paths = write_analysis(analysis, output)
+    result = result_of(analysis)
+    typer.echo(f"{exam.id}: {len(exam.phases)} phases, ordered by {exam.ordered_by}.")
+    typer.echo(f"Mask: {analysis.provenance}.\n")
+    if result["lesions"]:
+        show_table(wording.COLUMNS, wording.lesion_rows(result["lesions"][:_LESIONS_SHOWN]))
+    lines = [*wording.remarks(result, _LESIONS_SHOWN), ""]
+    lines += [typer.style(analysis.pcr.headline, bold=True), *analysis.pcr.explanation]
+    lines += [result["pcr"]["scope"], "", *(f"Wrote {path}" for path in paths)]
+    typer.echo("\n".join(lines))

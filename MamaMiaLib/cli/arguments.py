@@ -1,0 +1,64 @@
+"""Arguments that several commands take."""
+
+import math
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from MamaMiaLib.errors import MamaMiaError
+
+ExamPath = Annotated[
+    Path,
+    typer.Argument(
+        metavar="EXAM", help="A DICOM folder or zip, a folder of phases, or a 4-D file."
+    ),
+]
+Output = Annotated[Path, typer.Option("--output", "-o", help="The folder to write to.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Series = Annotated[
+    int | None, typer.Option(help="Of several dynamic series, the one with this series number.")
+]
+Phases = Annotated[
+    str | None,
+    typer.Option(metavar="N,N,…", help="The phases to use, pre-contrast first; see 'inspect'."),
+]
+Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
+
+_STATUS = {True: ("pos", "positive", "+", "1"), False: ("neg", "negative", "-", "0")}
+
+
+def numbers(text: str, option: str, count: int) -> list[float]:
+    """So many numbers, as typed or pasted: with commas, semicolons or spaces, perhaps bracketed."""
+    try:
+        values = [
+            float(part) for part in re.split(r"[,;\s]+", text.replace("−", "-").strip("()[] "))
+        ]
+    except ValueError:
+        values = []
+    if len(values) != count or not all(map(math.isfinite, values)):
+        raise MamaMiaError(
+            f"{option} needs {count} numbers, with commas between them and decimal points, "
+            f"not '{text}'."
+        )
+    return values
+
+
+def phase_numbers(text: str | None) -> list[int] | None:
+    """The numbers in --phases."""
+    if text is None:
+        return None
+    if not re.fullmatch(r"\d+([,\s]+\d+)*", text.strip()):
+        raise MamaMiaError(f"--phases needs phase numbers, such as 1,0,2, not '{text}'.")
+    return [int(number) for number in re.findall(r"\d+", text)]
+
+
+def status(text: str | None, option: str) -> bool | None:
+    """A receptor status."""
+    if text is None:
+        return None
+    for positive, spellings in _STATUS.items():
+        if text.strip().casefold() in spellings:
+            return positive
+    raise MamaMiaError(f"{option} must be pos or neg, not '{text}'. Leave it out if unknown.")

@@ -1,0 +1,68 @@
+"""Commands on exams: inspect, convert and phantom."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from MamaMiaLib.cli.arguments import AsJson, ExamPath, Output, Phases, Series, phase_numbers
+from MamaMiaLib.cli.terminal import progress_bar, show_json, show_table
+
+
+def inspect(
+    exam: ExamPath, as_json: AsJson = False, series: Series = None, phases: Phases = None
+) -> None:
+    """List an exam's phases, what ordered them, and what was left out."""
+    from MamaMiaLib.exam.reading import read_exam
+
+    with progress_bar() as observer:
+        found = read_exam(exam, series=series, phases=phase_numbers(phases), observer=observer)
+    summary = found.summary()
+    if as_json:
+        show_json(summary)
+        return
+    typer.echo(f"{found.id}: {summary['plane']}, {found.grid}")
+    typer.echo(f"{len(found.phases)} phases, ordered by {found.ordered_by}\n")
+    show_table(
+        ("Phase", "Contrast", "Time", "Source"),
+        (
+            (n, "post" if n else "pre", "–" if p.time_s is None else f"{p.time_s:.0f} s", p.source)
+            for n, p in enumerate(found.phases)
+        ),
+    )
+    if found.left_out:
+        typer.echo()
+        show_table(("Left out", "Why"), ((item.source, item.reason) for item in found.left_out))
+
+
+def convert(exam: ExamPath, output: Output, series: Series = None, phases: Phases = None) -> None:
+    """Write an exam's phases and its subtraction as NIfTI."""
+    from MamaMiaLib.exam.reading import read_exam
+    from MamaMiaLib.exam.writing import write_phases
+
+    with progress_bar() as observer:
+        found = read_exam(exam, series=series, phases=phase_numbers(phases), observer=observer)
+        observer.progress("Writing")
+        paths = write_phases(found, output, subtraction=found.subtraction)
+    typer.echo("\n".join(map(str, paths)))
+
+
+def phantom(
+    output: Output,
+    form: Annotated[Literal["nifti", "dicom"], typer.Option("--format")] = "nifti",
+    size: Annotated[
+        Literal["small", "clinical"], typer.Option(help="256×152×64 or 352×352×160 voxels.")
+    ] = "small",
+    lesions: Annotated[int, typer.Option(min=0, max=20, help="One large, the rest small.")] = 2,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same exam.")] = 0,
+) -> None:
+    """Make a synthetic breast exam, with its true mask."""
+    from MamaMiaLib.phantom.generator import GRIDS, make_phantom
+    from MamaMiaLib.phantom.writing import write_phantom
+
+    with progress_bar() as observer:
+        observer.progress("Making a phantom")
+        made = make_phantom(seed, lesions=lesions, grid=GRIDS[size])
+        write_phantom(made, output, form)
+    typer.echo(f"Wrote {made.exam.id} to {output}")
+    for lesion in made.lesions:
+        typer.echo("Lesion at {:.1f},{:.1f},{:.1f}".format(*lesion.centre))

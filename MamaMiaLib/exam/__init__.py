@@ -1,0 +1,1 @@
+"""Finding the phases of a dynamic contrast-enhanced exam, wherever it is stored."""

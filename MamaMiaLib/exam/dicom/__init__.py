@@ -1,0 +1,1 @@
+"""DICOM exams: files become frames, frames are grouped by protocol, and a group becomes phases."""

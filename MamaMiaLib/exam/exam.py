@@ -1,0 +1,138 @@
+"""A dynamic contrast-enhanced exam: its phases in order, on one grid."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from MamaMiaLib.errors import MamaMiaError
+from MamaMiaLib.imaging.box import Box
+from MamaMiaLib.imaging.grid import Grid
+from MamaMiaLib.imaging.orientation import on_grid, plane_of
+from MamaMiaLib.imaging.volume import Volume
+
+ORDERED_BY_USER = "the user"
+
+
+@dataclass(frozen=True, eq=False)
+class Phase:
+    """One time point. `time_s` counts from the first phase, where times are known."""
+
+    volume: Volume
+    source: str
+    time_s: float | None = None
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """Something that lay with the exam but is not one of its phases."""
+
+    source: str
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Exam:
+    """The pre-contrast phase, then the post-contrast ones, all on the first post-contrast grid."""
+
+    id: str
+    phases: tuple[Phase, ...]
+    ordered_by: str
+    left_out: tuple[LeftOut, ...] = ()
+    study_date: str | None = None
+    breast_box: Box | None = None
+
+    def __post_init__(self) -> None:
+        if len(self.phases) < 2:
+            found = f"only one phase ({self.phases[0].source})" if self.phases else "no phase"
+            raise MamaMiaError(
+                f"The exam has {found}. It needs the pre-contrast phase and at least one "
+                "post-contrast phase: give the folder that holds them all."
+                + describe_left_out(self.left_out)
+            )
+        object.__setattr__(self, "phases", tuple(map(self._aligned, self.phases)))
+
+    def _aligned(self, phase: Phase) -> Phase:
+        reference, grid = self.phases[1], phase.volume.grid
+        if not Box.of(grid, grid.whole).contains(self.grid.corners.mean(axis=0)):
+            raise MamaMiaError(
+                f"{phase.source} does not cover the same part of the patient as "
+                f"{reference.source}. Check that both belong to this exam."
+            )
+        return replace(phase, volume=on_grid(phase.volume, self.grid))
+
+    @property
+    def grid(self) -> Grid:
+        """The grid of every phase, and of every mask made from them."""
+        return self.phases[1].volume.grid
+
+    @property
+    def times_s(self) -> list[float] | None:
+        """Each phase's time, if every phase has one."""
+        times = [phase.time_s for phase in self.phases if phase.time_s is not None]
+        return times if len(times) == len(self.phases) else None
+
+    @cached_property
+    def subtraction(self) -> Volume:
+        """First post-contrast minus pre-contrast, in float, with its negatives."""
+        pre, post = (phase.volume.array for phase in self.phases[:2])
+        return Volume(np.subtract(post, pre, dtype=np.float32), self.grid)
+
+    def reordered(self, numbers: Sequence[int]) -> "Exam":
+        """The exam with these phases, in this order. The others are listed as left out."""
+        available = range(len(self.phases))
+        if len(set(numbers)) != len(numbers) or not set(numbers) <= set(available):
+            raise MamaMiaError(
+                f"Cannot take the phases {list(numbers)}. "
+                f"Name each at most once, from 0 to {available[-1]}."
+            )
+        phases = [self.phases[number] for number in numbers]
+        times = [phase.time_s for phase in phases if phase.time_s is not None]
+        in_time = bool(times) and times == sorted(times) and self.times_s is not None
+        return replace(
+            self,
+            phases=tuple(
+                replace(phase, time_s=times[index] - times[0] if in_time else None)
+                for index, phase in enumerate(phases)
+            ),
+            ordered_by=ORDERED_BY_USER,
+            left_out=self.left_out
+            + tuple(
+                LeftOut(self.phases[number].source, "not chosen by the user")
+                for number in available
+                if number not in numbers
+            ),
+        )
+
+    def require_enhancement(self) -> None:
+        """Stop if the images contradict an order that the user has not confirmed."""
+        darker, brighter = np.percentile(self.subtraction.coarsened(3).array, [0.2, 99.8])
+        if self.ordered_by != ORDERED_BY_USER and -darker > 2 * max(brighter, 0):
+            pre, post = (phase.source for phase in self.phases[:2])
+            raise MamaMiaError(
+                f"By {self.ordered_by}, {pre} is pre-contrast, but it is brighter than {post}. "
+                "Choose the order of the phases yourself (--phases on the command line)."
+            )
+
+    def summary(self) -> dict[str, Any]:
+        """What was found, as plain data."""
+        return {
+            "id": self.id,
+            "study_date": self.study_date,
+            "plane": plane_of(self.grid),
+            "size": list(self.grid.shape[::-1]),
+            "spacing_mm": self.grid.spacing[::-1].round(4).tolist(),
+            "phases": [{"source": phase.source, "time_s": phase.time_s} for phase in self.phases],
+            "ordered_by": self.ordered_by,
+            "left_out": [vars(item) for item in self.left_out],
+        }
+
+
+def describe_left_out(left_out: Sequence[LeftOut], most: int = 30) -> str:
+    """Lines to end an error message with, so that the user sees where a phase may have gone."""
+    lines = [f"\n  {item.source}: {item.reason}" for item in left_out[:most]]
+    if len(left_out) > most:
+        lines.append(f"\n  and {len(left_out) - most} more")
+    return "\nLeft out:" + "".join(lines) if lines else ""

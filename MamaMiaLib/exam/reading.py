@@ -1,0 +1,73 @@
+"""From a path to an exam, whatever form it has."""
+
+import os
+import zipfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from MamaMiaLib.errors import MamaMiaError, explained
+from MamaMiaLib.exam.breast_box import find_patient_file, read_breast_box
+from MamaMiaLib.exam.dicom.frames import scan
+from MamaMiaLib.exam.dicom.selection import exam_from_frames
+from MamaMiaLib.exam.exam import Exam, LeftOut
+from MamaMiaLib.exam.image_files import exam_from_4d_file, exam_from_phase_files, is_phase_file
+from MamaMiaLib.files import files_under, unpacked
+from MamaMiaLib.imaging.io import is_image_file
+from MamaMiaLib.progress import UNOBSERVED, Observer
+
+MAX_FILES = 100_000
+
+
+@explained()
+def read_exam(
+    path: str | os.PathLike[str],
+    *,
+    series: int | None = None,
+    phases: Sequence[int] | None = None,
+    patient_file: Path | None = None,
+    observer: Observer = UNOBSERVED,
+) -> Exam:
+    """Read a DICOM folder or zip, a folder or zip of phase files, or a 4-D file.
+
+    Args:
+        path: Where the exam is.
+        series: Where DICOM files hold several dynamic series, a series number of the wanted one.
+        phases: The phases to keep, pre-contrast first, by their place in the order found.
+        patient_file: MAMA-MIA's patient JSON, if it is not where a download has it.
+        observer: Hears of progress.
+    """
+    path = Path(path)
+    if not path.exists():
+        raise MamaMiaError(f"There is no file or folder {path}. Check the path.")
+    if path.is_file() and is_image_file(path):
+        exam = exam_from_4d_file(path)
+    elif path.is_dir() or path.suffix.lower() == ".zip" or zipfile.is_zipfile(path):
+        with unpacked(path) as folder:
+            exam = read_files(files_under(folder), folder, series, observer)
+    else:
+        raise MamaMiaError(
+            f"{path} is not an exam. Give a DICOM folder or zip, a folder of phase files "
+            "(NIfTI, NRRD, MHA) or a 4-D file."
+        )
+    if patient_file := patient_file or find_patient_file(path, exam.id):
+        exam = replace(exam, breast_box=read_breast_box(patient_file, exam.grid))
+    return exam if phases is None else exam.reordered(phases)
+
+
+def read_files(
+    files: Sequence[Path], root: Path, series: int | None = None, observer: Observer = UNOBSERVED
+) -> Exam:
+    """Read the exam among these files: from DICOM if it holds one, else from image files."""
+    if len(files) > MAX_FILES:
+        raise MamaMiaError(
+            f"There are {len(files):,} files; the limit is {MAX_FILES:,}. Give one exam's folder."
+        )
+    images = [file for file in files if is_image_file(file)]
+    frames, left_out = scan([file for file in files if not is_image_file(file)], root, observer)
+    if len(frames) > 1 or not any(map(is_phase_file, images)):
+        left_out += [LeftOut(file.name, "an image file, not a phase here") for file in images]
+        return exam_from_frames(frames, left_out, series, observer)
+    left_out += [LeftOut(frame.path.name, "a lone DICOM image") for frame in frames]
+    observer.progress("Reading the phases")
+    return exam_from_phase_files(images, left_out)

@@ -1,0 +1,1 @@
+"""Writing exams and analyses to files."""

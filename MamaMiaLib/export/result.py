@@ -1,0 +1,83 @@
+"""result.json: an analysis as plain data."""
+
+import hashlib
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from MamaMiaLib import __version__
+from MamaMiaLib.analysis.pipeline import Analysis
+from MamaMiaLib.imaging.volume import Volume
+from MamaMiaLib.lesions import kinetics, timing
+from MamaMiaLib.pcr.estimate import SCOPE
+from MamaMiaLib.phantom.marker import is_phantom
+
+FORMAT_VERSION = 1
+
+
+def voxel_checksum(mask: Volume) -> str:
+    """The SHA-256 of a mask's labels, by which a later run sees whether a person changed them."""
+    return hashlib.sha256(np.ascontiguousarray(mask.array, np.uint8).data).hexdigest()
+
+
+def result_of(analysis: Analysis) -> dict[str, Any]:
+    """The content of result.json. The report and the panel show nothing else."""
+    findings, pcr = analysis.findings, analysis.pcr
+    result = {
+        "format_version": FORMAT_VERSION,
+        "mamamia_version": __version__,
+        "task": analysis.options.task,
+        "exam": analysis.exam.summary() | {"phantom": is_phantom(analysis.exam)},
+        "segmentation": asdict(analysis.provenance)
+        | {"description": str(analysis.provenance), "mask_sha256": voxel_checksum(analysis.mask)},
+        "lesions": [asdict(lesion) for lesion in findings.lesions],
+        "extent_mm": findings.extent_mm,
+        "kinetics": asdict(findings.timing)
+        | {
+            "early_s": timing.EARLY_S,
+            "late_s": timing.LATE_S,
+            "plateau_percent": kinetics.PLATEAU_PERCENT,
+            "ftv_enhancement_percent": kinetics.FTV_ENHANCEMENT_PERCENT,
+            "ftv_signal_enhancement_ratio": kinetics.FTV_SIGNAL_ENHANCEMENT_RATIO,
+            "method": _kinetics_method(findings.timing),
+        },
+        "pcr": {
+            "probability": pcr.probability,
+            "score": pcr.images.score if pcr.images else None,
+            "basis": pcr.basis,
+            "headline": pcr.headline,
+            "explanation": pcr.explanation,
+            "scope": SCOPE,
+            "images": pcr.images and asdict(pcr.images),
+            "receptors": pcr.receptors and asdict(pcr.receptors),
+        },
+    }
+    return _rounded(result)
+
+
+def _kinetics_method(used: timing.Timing) -> str:
+    curve = "The curve is that of the most enhancing 3×3×3 region."
+    if used.late_phase is None:
+        return f"{curve} With one post-contrast phase there is no curve type or functional volume."
+    early, late = used.early_phase, used.late_phase
+    phases = (
+        f"Early is phase {early} ({used.times_s[early]:.0f} s) and late is phase {late} "
+        f"({used.times_s[late]:.0f} s), the nearest to {timing.EARLY_S} s and {timing.LATE_S} s."
+        if used.times_s
+        else f"With no acquisition times, phases go by number: early is {early} and late is {late}."
+    )
+    return (
+        f"{curve} Its type goes by the change in signal from the early to the last phase, at "
+        f"±{kinetics.PLATEAU_PERCENT}%. Functional tumour volume counts early enhancement "
+        f"≥ {kinetics.FTV_ENHANCEMENT_PERCENT}% with a signal enhancement ratio "
+        f"≥ {kinetics.FTV_SIGNAL_ENHANCEMENT_RATIO}. {phases}"
+    )
+
+
+def _rounded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _rounded(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_rounded(item) for item in value]
+    return round(float(value), 6) if isinstance(value, float) else value

@@ -1,0 +1,47 @@
+"""A result's lesions in words, the same in the terminal, the report and the panel."""
+
+from typing import Any
+
+COLUMNS = ("Lesion", "Location", "Volume", "Size", "Curve", "Peak", "Functional volume")
+_UNKNOWN = "–"
+
+
+def millilitres(volume: float | None) -> str:
+    """A volume, with as many decimals as its size calls for."""
+    if volume is None:
+        return _UNKNOWN
+    return f"{volume:.{1 if volume >= 10 else 2 if volume >= 0.01 or not volume else 3}f} mL"
+
+
+def lesion_rows(lesions: list[dict[str, Any]]) -> list[tuple[str, ...]]:
+    """One row per lesion of result.json, under `COLUMNS`."""
+    rows: list[tuple[str, ...]] = []
+    others = 0
+    for lesion in lesions:
+        others += not lesion["primary"]
+        kinetics = lesion["kinetics"] or {}
+        rows.append(
+            (
+                "Primary" if lesion["primary"] else f"Other {others}",
+                ", ".join(filter(None, (lesion["side"] or "side unknown", lesion["quadrant"]))),
+                millilitres(lesion["volume_ml"]),
+                " × ".join(f"{mm:.0f}" for mm in lesion["orthogonal_sizes_mm"]) + " mm",
+                kinetics.get("curve_type") or _UNKNOWN,
+                f"{kinetics['peak_enhancement_percent']:.0f}%" if kinetics else _UNKNOWN,
+                millilitres(kinetics.get("functional_tumour_volume_ml")),
+            )
+        )
+    return rows
+
+
+def remarks(result: dict[str, Any], shown: int | None = None) -> list[str]:
+    """What goes under a table of the first `shown` lesions."""
+    lesions = result["lesions"]
+    lines = [] if lesions else ["The mask is empty: no lesion was found."]
+    if shown is not None and (rest := lesions[shown:]):
+        volume = millilitres(sum(lesion["volume_ml"] for lesion in rest))
+        lines.append(f"{len(rest)} smaller findings, {volume} in all, are listed in result.json.")
+    for side, extent in result["extent_mm"].items():
+        if (foci := sum((lesion["side"] or "unknown") == side for lesion in lesions)) > 1:
+            lines.append(f"The {foci} foci on the {side} side span {extent:.0f} mm.")
+    return lines + result["segmentation"]["notes"]

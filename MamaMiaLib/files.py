@@ -1,0 +1,100 @@
+"""Listing, unpacking and writing files, so that no partial file passes for a whole one."""
+
+import hashlib
+import json
+import os
+import re
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from MamaMiaLib.errors import MamaMiaError
+
+MAX_UNPACKED_BYTES = 50 * 10**9
+
+
+def natural_key(name: object) -> list[str | int]:
+    """A sort key that ignores letter case and puts post10 after post2."""
+    parts = re.split(r"(\d+)", str(name).casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def files_under(folder: Path) -> list[Path]:
+    """Every file below a folder, in natural order, without hidden files and folders."""
+    found: list[Path] = []
+    visited = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(parent)) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
+    return sorted(found, key=natural_key)
+
+
+def sha256(path: Path) -> str:
+    """A file's SHA-256, in hexadecimal."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """The object in a JSON file."""
+    try:
+        content = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise MamaMiaError(f"{path} is not valid JSON ({error}). Get a fresh copy.") from error
+    if not isinstance(content, dict):
+        raise MamaMiaError(f"{path} does not hold a JSON object. Check that it is the right file.")
+    return content
+
+
+def write_json(path: Path, content: object) -> None:
+    """Write indented, strictly valid JSON."""
+    text = json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False)
+    path.write_text(text + "\n", encoding="utf-8", newline="\n")
+
+
+@contextmanager
+def unpacked(path: Path, scratch: Path | None = None) -> Iterator[Path]:
+    """A folder as it is, or a zip's content in a private folder that is removed afterwards."""
+    if path.is_dir():
+        yield path
+        return
+    with tempfile.TemporaryDirectory(prefix=".unpacked-", dir=scratch) as folder:
+        try:
+            with zipfile.ZipFile(path) as archive:
+                size = sum(member.file_size for member in archive.infolist())
+                if size > MAX_UNPACKED_BYTES:
+                    raise MamaMiaError(
+                        f"{path} unpacks to {size / 1e9:.0f} GB, over the limit of "
+                        f"{MAX_UNPACKED_BYTES / 1e9:.0f} GB. Unpack the part you need yourself."
+                    )
+                archive.extractall(folder)
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+            raise MamaMiaError(
+                f"{path} cannot be unpacked as a zip ({error}). If it was cut short, copy or "
+                "download it again; otherwise unpack it yourself and name the folder."
+            ) from error
+        yield Path(folder)
+
+
+@contextmanager
+def staged(folder: Path) -> Iterator[Path]:
+    """A scratch folder whose content moves into `folder` only when the block succeeds."""
+    created = [parent for parent in (folder, *folder.parents) if not parent.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
+            yield Path(scratch)
+            for path in sorted(Path(scratch).iterdir()):
+                path.replace(folder / path.name)
+    finally:
+        for parent in created:
+            if not any(parent.iterdir()):
+                parent.rmdir()

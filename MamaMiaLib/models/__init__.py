@@ -1,0 +1,1 @@
+"""Self-describing models, and the store that keeps them."""

@@ -1,0 +1,126 @@
+"""The card that says everything about a model except its weights."""
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from scipy import special
+
+from MamaMiaLib.imaging.orientation import ALL_ORIENTATIONS, Plane
+from MamaMiaLib.models.inputs import Input
+from MamaMiaLib.validation import Validation
+
+CARD_FILE = "model.json"
+FORMAT_VERSION = 1
+#: A pCR model sees the pre-contrast phase and the first two after it.
+CLASSIFIER_PHASES = 3
+
+Normalisation = Literal["z-score", "masked z-score", "clipped", "unit range", "none"]
+
+
+@dataclass(frozen=True)
+class Resampling:
+    """Spline orders. `order_z` applies across slices: always, never, or (None) if 3× thicker."""
+
+    order: int
+    order_z: int = 0
+    separate_z: bool | None = None
+
+
+@dataclass(frozen=True)
+class Channel:
+    """How one input channel is normalised. "clipped" needs (low, high, mean, sd)."""
+
+    normalisation: Normalisation
+    statistics: tuple[float, float, float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Segmenter:
+    """What inference needs from nnU-Net's plans. Axes are in the order after `transpose`."""
+
+    architecture: str
+    arguments: dict[str, Any]
+    channels: tuple[Channel, ...]
+    transpose: tuple[int, int, int]
+    spacing: tuple[float, float, float]
+    patch: tuple[int, int, int]
+    mirror_axes: tuple[int, ...]
+    image_resampling: Resampling
+    logit_resampling: Resampling
+    #: For each of the network's outputs, whether it stands for tumour.
+    tumour_outputs: tuple[bool, ...]
+    #: Whether the outputs are overlapping regions (sigmoid), not competing classes (softmax).
+    regions: bool = False
+    kind: Literal["segmentation"] = "segmentation"
+
+
+@dataclass(frozen=True)
+class VideoNetwork:
+    """One classifier: its architecture, and the size to which it resizes the lesion."""
+
+    architecture: str
+    size: tuple[int, int, int]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Platt scaling: probability = sigmoid(slope × logit(score) + intercept)."""
+
+    slope: float
+    intercept: float
+
+    def probability(self, score: float) -> float:
+        """The probability that a score stands for."""
+        return float(special.expit(self.slope * special.logit(score) + self.intercept))
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """An ensemble of video networks, one for each file of weights."""
+
+    members: tuple[VideoNetwork, ...]
+    calibration: Calibration | None = None
+    kind: Literal["pcr"] = "pcr"
+
+
+@dataclass(frozen=True)
+class Weights:
+    """One member's file, relative to the model's folder."""
+
+    file: str
+    sha256: str = ""
+
+
+@dataclass(frozen=True)
+class Card:
+    """A model's description, as stored in its model.json."""
+
+    name: str
+    input: Input
+    method: Segmenter | Classifier
+    weights: tuple[Weights, ...]
+    #: The storage order that the model was trained on. DICOM's usual one where none is stated.
+    orientation: dict[Plane, str] = field(default_factory=dict)
+    licence: str = "not stated"
+    source: str = ""
+    validation: Validation | None = None
+    phantoms_only: bool = False
+    task: Literal["breast"] = "breast"
+    format_version: int = FORMAT_VERSION
+
+    def __post_init__(self) -> None:
+        if unknown := set(self.orientation.values()) - set(ALL_ORIENTATIONS):
+            raise ValueError(f"{unknown.pop()} is not an orientation code such as LPS or LAI")
+        if not self.weights:
+            raise ValueError("the model has no weights")
+        if isinstance(self.method, Classifier):
+            if len(self.method.members) != len(self.weights):
+                raise ValueError("each member needs one file of weights")
+            if self.method.calibration and not self.validation:
+                raise ValueError("a calibrated model must carry its validation figures")
+
+    @property
+    def checksum(self) -> str:
+        """One SHA-256 over all of the weights' checksums."""
+        return hashlib.sha256("".join(item.sha256 for item in self.weights).encode()).hexdigest()

@@ -1,0 +1,84 @@
+"""A model on disk: a folder with a card and weights."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from MamaMiaLib.errors import MamaMiaError
+from MamaMiaLib.exam.exam import Exam
+from MamaMiaLib.files import read_json, sha256, write_json
+from MamaMiaLib.models.card import CARD_FILE, FORMAT_VERSION, Card
+from MamaMiaLib.phantom.marker import is_phantom
+
+T = TypeVar("T")
+
+
+def parse(shape: type[T], content: object, source: object) -> T:
+    """Build a dataclass from plain data, or say which field of `source` is wrong."""
+    try:
+        return TypeAdapter(shape).validate_python(content)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = ".".join(map(str, problem["loc"])) or "content"
+        raise MamaMiaError(f"{source} is not valid ({where}: {problem['msg']}).") from error
+
+
+@dataclass(frozen=True)
+class Model:
+    """A card, and the folder that its weights are in."""
+
+    card: Card = field(hash=False)
+    folder: Path
+
+    @classmethod
+    def open(cls, folder: Path) -> "Model":
+        """Read the card in a folder."""
+        content = read_json(folder / CARD_FILE)
+        if content.get("format_version") != FORMAT_VERSION:
+            raise MamaMiaError(
+                f"The model in {folder} has format {content.get('format_version')}, but this "
+                f"MamaMia reads format {FORMAT_VERSION}. Update MamaMia."
+            )
+        return cls(parse(Card, content, folder / CARD_FILE), folder)
+
+    def write_card(self) -> None:
+        """Write the card into the folder."""
+        write_json(self.folder / CARD_FILE, asdict(self.card))
+
+    def checked_weights(self) -> list[Path]:
+        """The files of weights, after comparing each with its recorded checksum."""
+        paths = [self.folder / item.file for item in self.card.weights]
+        for path, item in zip(paths, self.card.weights, strict=True):
+            if not path.is_file() or (item.sha256 and sha256(path) != item.sha256):
+                raise MamaMiaError(
+                    f"The model '{self.card.name}' is damaged: {item.file} is missing or has "
+                    "changed. Remove the model and add it again."
+                )
+        return paths
+
+    def require_suited_to(self, exam: Exam) -> None:
+        """Refuse an exam on which the model's answer would mean nothing."""
+        if self.card.phantoms_only and not is_phantom(exam):
+            raise MamaMiaError(
+                f"The model '{self.card.name}' was trained on synthetic phantoms only, so its "
+                "answer on any other exam would mean nothing. Use a model trained on patients, "
+                "or segment with no model from a point or a box."
+            )
+
+    def summary(self) -> dict[str, Any]:
+        """What a user needs to know to choose the model, as plain data."""
+        card = self.card
+        return {
+            "name": card.name,
+            "kind": card.method.kind,
+            "input": card.input,
+            "members": len(card.weights),
+            "orientation": card.orientation,
+            "licence": card.licence,
+            "source": card.source,
+            "validation": str(card.validation) if card.validation else None,
+            "phantoms_only": card.phantoms_only,
+            "checksum": card.checksum,
+        }

@@ -1,0 +1,104 @@
+"""The user's models. Each is one folder, which appears and disappears in a single step."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+from MamaMiaLib.errors import MamaMiaError
+from MamaMiaLib.models.card import CARD_FILE
+from MamaMiaLib.models.model import Model
+from MamaMiaLib.resources import BUNDLED_MODELS
+
+_NAME = re.compile(r"\w([\w .+-]{0,62}\w)?")
+_KINDS = {"segmentation": "a segmentation model", "pcr": "a pCR model"}
+
+
+def home() -> Path:
+    """Where MamaMia keeps a user's data: MAMAMIA_HOME, or the system's usual place."""
+    return Path(os.environ.get("MAMAMIA_HOME") or platformdirs.user_data_dir("MamaMia", False))
+
+
+class ModelStore:
+    """The models that the user added, and those that ship with MamaMia."""
+
+    def __init__(self) -> None:
+        self.folder = home().expanduser() / "models"
+
+    def folders(self) -> dict[str, Path]:
+        """Every model's folder, by name."""
+        return {
+            card.parent.name: card.parent
+            for root in (self.folder, BUNDLED_MODELS)
+            for card in sorted(root.glob(f"[!.]*/{CARD_FILE}"))
+        }
+
+    def get(self, name: str, kind: str) -> Model:
+        """The model of this name, or in this folder, if it is of this kind."""
+        folder = self.folders().get(name, Path(name))
+        if not (folder / CARD_FILE).is_file():
+            raise MamaMiaError(
+                f"There is no model '{name}'. The store has: {', '.join(self.folders())}. "
+                "Add one with 'mamamia models add'."
+            )
+        model = Model.open(folder)
+        if (found := model.card.method.kind) != kind:
+            raise MamaMiaError(f"'{name}' is {_KINDS[found]}, but {_KINDS[kind]} is needed here.")
+        return model
+
+    def default(self, kind: str) -> Model | None:
+        """The user's only model of this kind. A model trained on phantoms is never a default."""
+        models = [
+            model
+            for model in map(Model.open, self.folders().values())
+            if model.card.method.kind == kind and not model.card.phantoms_only
+        ]
+        if len(models) > 1:
+            option = "--model" if kind == "segmentation" else "--pcr-model"
+            raise MamaMiaError(
+                f"The store has several {kind} models: "
+                f"{', '.join(model.card.name for model in models)}. Choose one with {option}."
+            )
+        return models[0] if models else None
+
+    def require_free(self, name: str) -> None:
+        """Stop unless a new model can have this name."""
+        if not _NAME.fullmatch(name) or name.casefold() == "none":
+            raise MamaMiaError(
+                f"A model cannot be called '{name}'. Use up to 64 letters, digits, dots and dashes."
+            )
+        if name.casefold() in map(str.casefold, self.folders()):
+            raise MamaMiaError(
+                f"There is a model '{name}' already. Remove it first or choose another name."
+            )
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A hidden folder on the store's disk, removed afterwards."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".partial-", dir=self.folder) as folder:
+            yield Path(folder)
+
+    @contextmanager
+    def adding(self, name: str) -> Iterator[Path]:
+        """An empty folder, which becomes the model of this name when the block succeeds."""
+        self.require_free(name)
+        with self.scratch() as scratch:
+            (scratch / name).mkdir()
+            yield scratch / name
+            self.require_free(name)
+            (scratch / name).rename(self.folder / name)
+
+    def remove(self, name: str) -> None:
+        """Delete a model that the user added, even a damaged one."""
+        folder = self.folders().get(name)
+        if folder is None:
+            raise MamaMiaError(f"There is no model '{name}'. See 'mamamia models list'.")
+        if folder.parent != self.folder:
+            raise MamaMiaError(f"'{name}' ships with MamaMia and cannot be removed.")
+        with self.scratch() as scratch:
+            folder.rename(scratch / name)

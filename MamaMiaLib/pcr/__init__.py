@@ -1,0 +1,1 @@
+"""Estimating pathological complete response, from the lesion's images or from receptor status."""

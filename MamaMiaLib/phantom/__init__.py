@@ -1,0 +1,1 @@
+"""Synthetic breast exams with a known answer, for the demo and for tests."""

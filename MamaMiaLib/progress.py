@@ -1,0 +1,27 @@
+"""How long work reports to whoever waits for it."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from MamaMiaLib.imaging.volume import Volume
+
+
+class Observer:
+    """Follows a job and may steer it. Override what you need; this base class only lets it run."""
+
+    def progress(self, stage: str, done: int = 0, total: int = 0) -> None:
+        """Hear how far a stage is; `total` is 0 if unknown. Raise `CancelledError` to cancel."""
+
+    def wants_draft(self) -> bool:
+        """Whether to make the mask as it stands now, for `draft`. Asked after every pass."""
+        return False
+
+    def draft(self, mask: "Volume") -> None:
+        """Receive the mask as it stands."""
+
+    def satisfied(self) -> bool:
+        """Whether to stop refining and keep the mask as it stands. Asked after every pass."""
+        return False
+
+
+UNOBSERVED = Observer()

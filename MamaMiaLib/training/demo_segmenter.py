@@ -1,0 +1,141 @@
+"""The demo's five-fold nnU-Net, trained on phantoms.
+
+The folder is one that nnU-Net's own predictor opens. The loop is not nnU-Net's: Adam and plain
+mirroring reach in minutes on a CPU what its schedule and augmentation need a GPU for.
+"""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from MamaMiaLib.files import sha256, write_json
+from MamaMiaLib.imaging.grid import region_between
+from MamaMiaLib.imaging.orientation import on_grid
+from MamaMiaLib.imaging.volume import Volume
+from MamaMiaLib.models.card import Card, Segmenter, Weights
+from MamaMiaLib.models.importers.plans import segmenter_from_plans
+from MamaMiaLib.models.inputs import model_input
+from MamaMiaLib.models.model import Model
+from MamaMiaLib.networks.mirrors import mirrors
+from MamaMiaLib.networks.unet import build_unet
+from MamaMiaLib.phantom.generator import GRIDS, TIMES_S, make_phantom
+from MamaMiaLib.progress import Observer
+from MamaMiaLib.segmentation.engine import run_ensemble
+from MamaMiaLib.segmentation.preprocessing import NetworkSpace
+from MamaMiaLib.training.demo_plans import CONFIGURATION, DATASET, MIRROR_AXES, PLANS
+from MamaMiaLib.training.statistics import bootstrapped
+from MamaMiaLib.validation import Validation
+
+FOLDS = 5
+_FIRST_SEED = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class _Case:
+    #: The network's input, and the share of each voxel that is tumour.
+    pair: torch.Tensor
+    lesion_centres: np.ndarray
+
+
+def train_demo_segmenter(folder: Path, observer: Observer, cases: int, steps: int) -> None:
+    """Train five folds, then score the ensemble on a further third as many phantoms."""
+    segmenter = segmenter_from_plans(PLANS, DATASET, CONFIGURATION, MIRROR_AXES)
+    training = []
+    for index in range(cases):
+        observer.progress("Making phantoms", index, cases)
+        training.append(_case(index, segmenter))
+    folder.mkdir(parents=True)
+    write_json(folder / "plans.json", PLANS)
+    write_json(folder / "dataset.json", DATASET | {"numTraining": cases})
+    weights = []
+    for fold in range(FOLDS):
+        seen = [case for index, case in enumerate(training) if index % FOLDS != fold]
+        weights.append(_save(_fit(seen, segmenter, steps, fold, observer), folder, fold))
+    card = Card(
+        name=folder.name,
+        input="subtraction",
+        method=segmenter,
+        weights=tuple(weights),
+        licence="Apache-2.0",
+        source="A small five-fold nnU-Net for the demo, trained on phantoms",
+        phantoms_only=True,
+    )
+    validation = _validate(Model(card, folder), range(cases, cases + cases // 3), observer)
+    Model(replace(card, validation=validation), folder).write_card()
+
+
+def _case(index: int, segmenter: Segmenter) -> _Case:
+    grid = GRIDS["clinical" if index % 8 == 7 else "small"]
+    phantom = make_phantom(_FIRST_SEED + index, lesions=3, grid=grid, times_s=TIMES_S[:2])
+    space = NetworkSpace(model_input(phantom.exam, "subtraction", 1, {}), segmenter)
+    truth = Volume(phantom.truth.array.astype(np.float32), grid)
+    pair = np.concatenate([space.image(), on_grid(truth, space.grid).array[None]])
+    centres = space.grid.indices([lesion.centre for lesion in phantom.lesions])
+    return _Case(torch.from_numpy(pair), centres)
+
+
+def _patch(
+    case: _Case, size: np.ndarray, on_lesion: bool, rng: np.random.Generator
+) -> torch.Tensor:
+    shape = np.array(case.pair.shape[1:])
+    near_lesion = rng.choice(case.lesion_centres) + rng.uniform(-0.45, 0.45, 3) * size
+    centre = near_lesion if on_lesion else rng.uniform(0, shape)
+    start = np.clip(centre - size / 2, 0, shape - size).astype(int)
+    flips = mirrors(MIRROR_AXES)
+    return case.pair[:, *region_between(start, start + size)].flip(flips[rng.integers(len(flips))])
+
+
+def _fit(
+    cases: list[_Case], segmenter: Segmenter, steps: int, fold: int, observer: Observer
+) -> nn.Module:
+    torch.manual_seed(fold)
+    rng, size, network = (
+        np.random.default_rng(fold),
+        np.array(segmenter.patch),
+        build_unet(segmenter),
+    )
+    for name, bias in network.named_parameters():
+        if "seg_layers" in name and name.endswith("bias"):
+            bias.data = torch.tensor([2.0, -2.0])  # Tumour is rare; start from there.
+    optimiser = torch.optim.AdamW(network.parameters())
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, steps, pct_start=0.1)
+    for step in range(steps):
+        observer.progress("Training the segmentation folds", fold * steps + step, FOLDS * steps)
+        patches = [_patch(cases[rng.integers(len(cases))], size, on, rng) for on in (True, False)]
+        images, truth = torch.stack(patches).split(1, dim=1)
+        margin = network(images).diff(dim=1)
+        tumour = margin.sigmoid()
+        dice = (2 * (tumour * truth).sum() + 1) / (tumour.square().sum() + truth.square().sum() + 1)
+        optimiser.zero_grad()
+        (5 * nn.functional.binary_cross_entropy_with_logits(margin, truth) - dice).backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 1)
+        optimiser.step()
+        schedule.step()
+    return network
+
+
+def _save(network: nn.Module, folder: Path, fold: int) -> Weights:
+    file = f"fold_{fold}/checkpoint_final.pth"
+    (folder / file).parent.mkdir()
+    checkpoint = {
+        "network_weights": network.state_dict(),
+        "trainer_name": "nnUNetTrainer",  # The class through which nnU-Net builds this network.
+        "init_args": {"configuration": CONFIGURATION, "fold": fold},
+        "inference_allowed_mirroring_axes": MIRROR_AXES,
+    }
+    torch.save(checkpoint, folder / file)
+    return Weights(file, sha256(folder / file))
+
+
+def _validate(model: Model, indices: range, observer: Observer) -> Validation:
+    scores = []
+    for done, index in enumerate(indices):
+        observer.progress("Scoring unseen phantoms", done, len(indices))
+        phantom = make_phantom(_FIRST_SEED + index, times_s=TIMES_S[:2])
+        found, truth = run_ensemble(phantom.exam, model).mask.array, phantom.truth.array
+        scores.append(2 * np.count_nonzero(found & truth) / (found.sum() + truth.sum()))
+    figure = bootstrapped("Dice", np.mean, np.array(scores))
+    return Validation(f"{len(scores)} unseen phantoms, not patients", (figure,))

@@ -1,0 +1,27 @@
+"""How well a model did, and on whom."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One measured figure, with its 95% interval where there is one."""
+
+    name: str
+    value: float
+    interval: tuple[float, float] | None = None
+
+    def __str__(self) -> str:
+        interval = " ({:.2f}–{:.2f})".format(*self.interval) if self.interval else ""
+        return f"{self.name} {self.value:.2f}{interval}"
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Figures, and the cohort and method behind them."""
+
+    cohort: str
+    figures: tuple[Figure, ...]
+
+    def __str__(self) -> str:
+        return f"{', '.join(map(str, self.figures))} on {self.cohort}"
