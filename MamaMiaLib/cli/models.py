@@ -54,7 +54,7 @@ def get(
         return
     if not (accept_terms or (sys.stdin.isatty() and typer.confirm("Accept these terms?"))):
         raise MamaMiaError("The terms were not accepted. To accept them, add --accept-terms.")
-    from MamaMiaLib.models.download import download_model
+    from MamaMiaLib.importing.download import download_model
 
     with progress_bar() as observer:
         model = download_model(entry, observer)
@@ -84,7 +84,7 @@ def add(
 ) -> None:
     """Add a trained model to the store. None of its code is run."""
     with progress_bar() as observer:
-        from MamaMiaLib.models.installation import ImportChoices, add_model
+        from MamaMiaLib.importing.installation import ImportChoices, add_model
 
         codes = tuple(orientation.replace(",", " ").split())
         choices = ImportChoices(kind, codes, licence, checkpoint, configuration, label)

@@ -14,10 +14,7 @@ app = typer.Typer(help="Make models.", no_args_is_help=True)
 
 
 @app.command()
-def demo(
-    output: Output,
-    quick: Annotated[bool, typer.Option("--quick", help="Only try the recipe out.")] = False,
-) -> None:
+def demo(output: Output) -> None:
     """Train the demo models on phantoms."""
     from MamaMiaLib.training.demo_classifier import train_demo_classifier
     from MamaMiaLib.training.demo_segmenter import train_demo_segmenter
@@ -26,8 +23,8 @@ def demo(
         if (output / name).exists():
             raise MamaMiaError(f"{output / name} exists. Remove it or choose another folder.")
     with progress_bar() as observer, staged(output) as scratch:
-        train_demo_segmenter(scratch / "demo", observer, *((2, 2) if quick else (40, 500)))
-        train_demo_classifier(scratch / "demo-pcr", observer, *((120, 2) if quick else (2400, 600)))
+        train_demo_segmenter(scratch / "demo", observer)
+        train_demo_classifier(scratch / "demo-pcr", observer)
     typer.echo(f"Wrote {output / 'demo'} and {output / 'demo-pcr'}")
 
 

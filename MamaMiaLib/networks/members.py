@@ -13,9 +13,6 @@ from MamaMiaLib.networks.unet import build_unet
 from MamaMiaLib.networks.weights import assign_weights
 from MamaMiaLib.progress import Observer
 
-#: The last model of each kind stays loaded, so that the next exam starts at once.
-_resident: dict[str, tuple[Model, torch.device, list[nn.Module]]] = {}
-
 
 def load_member(method: Segmenter | Classifier, index: int, path: Path) -> nn.Module:
     """One member, on the CPU."""
@@ -38,15 +35,11 @@ def load_member(method: Segmenter | Classifier, index: int, path: Path) -> nn.Mo
 
 def load_members(model: Model, device: torch.device, observer: Observer) -> list[nn.Module]:
     """All members, on a device."""
-    kind = model.card.method.kind
-    if kind not in _resident or _resident[kind][:2] != (model, device):
-        _resident.pop(kind, None)
-        observer.progress("Loading the model")
-        paths = model.checked_weights()
-        require_memory(sum(path.stat().st_size for path in paths), device, "Loading the model")
-        networks = []
-        for index, path in enumerate(paths):
-            observer.progress("Loading the model", index, len(paths))
-            networks.append(load_member(model.card.method, index, path).to(device))
-        _resident[kind] = (model, device, networks)
-    return _resident[kind][2]
+    observer.progress("Loading the model")
+    paths = model.checked_weights()
+    require_memory(sum(path.stat().st_size for path in paths), device, "Loading the model")
+    networks = []
+    for index, path in enumerate(paths):
+        observer.progress("Loading the model", index, len(paths))
+        networks.append(load_member(model.card.method, index, path).to(device))
+    return networks

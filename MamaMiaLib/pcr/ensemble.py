@@ -13,6 +13,7 @@ from MamaMiaLib.models.model import Model
 from MamaMiaLib.networks.devices import choose_device, fast_precision
 from MamaMiaLib.networks.members import load_members
 from MamaMiaLib.networks.mirrors import mirrors
+from MamaMiaLib.networks.resident import resident
 from MamaMiaLib.pcr.crop import lesion_crop, resized
 from MamaMiaLib.progress import Observer
 
@@ -33,7 +34,7 @@ def ensemble_score(
     assert isinstance(model.card.method, Classifier)
     device, members = choose_device(device_name), model.card.method.members
     crop = lesion_crop(exam, tumour, model.card.orientation)
-    networks = load_members(model, device, observer)
+    networks = resident(model, device, lambda: load_members(model, device, observer))
     score = 0.0
     for done, (network, member) in enumerate(zip(networks, members, strict=True)):
         observer.progress("Estimating response", done, len(members))

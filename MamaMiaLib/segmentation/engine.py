@@ -7,10 +7,13 @@ import torch
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.exam.exam import Exam
 from MamaMiaLib.imaging.volume import Volume
+from MamaMiaLib.models.card import Segmenter
 from MamaMiaLib.models.model import Model
-from MamaMiaLib.networks.devices import choose_device, fast_precision
+from MamaMiaLib.networks.devices import choose_device
 from MamaMiaLib.networks.members import load_members
 from MamaMiaLib.networks.memory import require_memory
+from MamaMiaLib.networks.resident import resident
+from MamaMiaLib.networks.runners import Folds
 from MamaMiaLib.progress import UNOBSERVED, Observer
 from MamaMiaLib.segmentation.evidence import evidence_of
 from MamaMiaLib.segmentation.layout import Layout
@@ -32,6 +35,15 @@ class EnsembleMask:
     unseen_tiles: int
 
 
+def load_folds(model: Model, device: torch.device, observer: Observer) -> Folds:
+    """A model's folds, ready to run."""
+    segmenter = model.card.method
+    assert isinstance(segmenter, Segmenter)
+    return resident(
+        model, device, lambda: Folds(load_members(model, device, observer), segmenter, device)
+    )
+
+
 @torch.inference_mode()
 def run_ensemble(
     exam: Exam,
@@ -43,7 +55,7 @@ def run_ensemble(
 ) -> EnsembleMask:
     """Segment an exam. The observer may take drafts, stop early or cancel after every pass."""
     device = choose_device(device_name)
-    folds = load_members(model, device, observer)
+    folds = load_folds(model, device, observer)
     observer.progress("Preparing the exam")
     layout = Layout(exam, model, quality, search)
     require_memory(layout.working_bytes(), device, f"Segmenting this exam ({exam.grid})")
@@ -58,10 +70,8 @@ def run_ensemble(
     for step in schedule:
         if stopped_early := done > 0 and observer.satisfied():
             break
-        patch = image[None, :, *layout.tiles[step.tile]].flip(step.mirror)
-        with fast_precision(device):
-            logits = folds[step.fold](patch)[0]
-        evidence = evidence_of(logits.float(), layout.segmenter).flip(step.mirror)
+        logits = folds.logits(step.fold, image[:, *layout.tiles[step.tile]].flip(step.mirror))
+        evidence = evidence_of(logits, layout.segmenter).flip(step.mirror)
         if not evidence.sum().isfinite():
             raise MamaMiaError(
                 f"The model '{model.card.name}' gave NaN on this exam. Try the device 'cpu', and "

@@ -13,6 +13,7 @@ from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.models.card import Segmenter
 from MamaMiaLib.models.inputs import model_input
 from MamaMiaLib.models.model import Model
+from MamaMiaLib.networks.runners import pass_bytes
 from MamaMiaLib.segmentation.evidence import margin_of, tumour_channels
 from MamaMiaLib.segmentation.preprocessing import NetworkSpace
 from MamaMiaLib.segmentation.quality import Quality
@@ -74,6 +75,5 @@ class Layout:
     def working_bytes(self) -> int:
         """About how much memory the tally, the window's arrays and one pass take."""
         patch, outputs = math.prod(self.segmenter.patch), len(self.segmenter.tumour_outputs)
-        width = int(np.ravel(self.segmenter.arguments["features_per_stage"])[0])
         tally = len(self.tiles) * patch * (outputs + 1)
-        return 4 * (tally + math.prod(self.shape) * (outputs + 5) + 5 * width * patch)
+        return 4 * (tally + math.prod(self.shape) * (outputs + 5)) + pass_bytes(self.segmenter)

@@ -12,8 +12,8 @@ from scipy import special
 from torch import nn
 
 from MamaMiaLib.files import sha256, write_json
+from MamaMiaLib.importing.nnunet import PHANTOM_KEY
 from MamaMiaLib.models.card import CLASSIFIER_PHASES, Card, Classifier, VideoNetwork, Weights
-from MamaMiaLib.models.importers.nnunet import PHANTOM_KEY
 from MamaMiaLib.models.model import Model
 from MamaMiaLib.networks.mirrors import mirrors
 from MamaMiaLib.networks.video import build_video_network
@@ -32,7 +32,9 @@ FOLDS = 5
 _FIRST_SEED = 100_000
 
 
-def train_demo_classifier(folder: Path, observer: Observer, cases: int, steps: int) -> None:
+def train_demo_classifier(
+    folder: Path, observer: Observer, cases: int = 2400, steps: int = 600
+) -> None:
     """Train on half of the cases, calibrate on a quarter and validate on the rest."""
     made = []
     for index in range(cases):

@@ -1,8 +1,12 @@
-"""nnU-Net plans for the demo's network: small enough to train and to run on two cores."""
+"""nnU-Net plans for the demo's network: small enough to train and to run on two cores.
+
+It has batch normalisation, since instance normalisation over so small a patch hides how strongly
+something enhances.
+"""
 
 from typing import Any
 
-from MamaMiaLib.models.importers.nnunet import PHANTOM_KEY
+from MamaMiaLib.importing.nnunet import PHANTOM_KEY
 
 CONFIGURATION = "3d_fullres"
 MIRROR_AXES = (0, 1, 2)
@@ -57,7 +61,7 @@ PLANS: dict[str, Any] = {
                     "n_conv_per_stage": [1, 2, 2, 2],
                     "n_conv_per_stage_decoder": [1, 1, 1],
                     "conv_bias": True,
-                    "norm_op": "torch.nn.modules.instancenorm.InstanceNorm3d",
+                    "norm_op": "torch.nn.modules.batchnorm.BatchNorm3d",
                     "norm_op_kwargs": {"eps": 1e-5, "affine": True},
                     "dropout_op": None,
                     "dropout_op_kwargs": None,

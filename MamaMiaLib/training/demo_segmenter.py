@@ -15,8 +15,8 @@ from MamaMiaLib.files import sha256, write_json
 from MamaMiaLib.imaging.grid import region_between
 from MamaMiaLib.imaging.orientation import on_grid
 from MamaMiaLib.imaging.volume import Volume
+from MamaMiaLib.importing.plans import segmenter_from_plans
 from MamaMiaLib.models.card import Card, Segmenter, Weights
-from MamaMiaLib.models.importers.plans import segmenter_from_plans
 from MamaMiaLib.models.inputs import model_input
 from MamaMiaLib.models.model import Model
 from MamaMiaLib.networks.mirrors import mirrors
@@ -25,23 +25,34 @@ from MamaMiaLib.phantom.generator import GRIDS, TIMES_S, make_phantom
 from MamaMiaLib.progress import Observer
 from MamaMiaLib.segmentation.engine import run_ensemble
 from MamaMiaLib.segmentation.preprocessing import NetworkSpace
+from MamaMiaLib.segmentation.quality import Quality
 from MamaMiaLib.training.demo_plans import CONFIGURATION, DATASET, MIRROR_AXES, PLANS
 from MamaMiaLib.training.statistics import bootstrapped
 from MamaMiaLib.validation import Validation
 
 FOLDS = 5
 _FIRST_SEED = 10_000
+_CROP = np.array([24, 40, 40])
+#: What the crops of one batch lie around.
+_BATCH = ("lesion", "lesion", "lesion", "enhancement", "enhancement", "anything")
 
 
 @dataclass(frozen=True, eq=False)
 class _Case:
     #: The network's input, and the share of each voxel that is tumour.
     pair: torch.Tensor
-    lesion_centres: np.ndarray
+    centres: dict[str, np.ndarray]
 
 
-def train_demo_segmenter(folder: Path, observer: Observer, cases: int, steps: int) -> None:
-    """Train five folds, then score the ensemble on a further third as many phantoms."""
+def train_demo_segmenter(
+    folder: Path,
+    observer: Observer,
+    cases: int = 60,
+    steps: int = 700,
+    unseen: int = 20,
+    quality: Quality = "standard",
+) -> None:
+    """Train five folds, then score the ensemble on unseen phantoms."""
     segmenter = segmenter_from_plans(PLANS, DATASET, CONFIGURATION, MIRROR_AXES)
     training = []
     for index in range(cases):
@@ -63,7 +74,7 @@ def train_demo_segmenter(folder: Path, observer: Observer, cases: int, steps: in
         source="A small five-fold nnU-Net for the demo, trained on phantoms",
         phantoms_only=True,
     )
-    validation = _validate(Model(card, folder), range(cases, cases + cases // 3), observer)
+    validation = _validate(Model(card, folder), range(cases, cases + unseen), quality, observer)
     Model(replace(card, validation=validation), folder).write_card()
 
 
@@ -73,30 +84,28 @@ def _case(index: int, segmenter: Segmenter) -> _Case:
     space = NetworkSpace(model_input(phantom.exam, "subtraction", 1, {}), segmenter)
     truth = Volume(phantom.truth.array.astype(np.float32), grid)
     pair = np.concatenate([space.image(), on_grid(truth, space.grid).array[None]])
-    centres = space.grid.indices([lesion.centre for lesion in phantom.lesions])
+    centres = {
+        "lesion": space.grid.indices([lesion.centre for lesion in phantom.lesions]),
+        "enhancement": np.argwhere(pair[0] > 1),
+    }
     return _Case(torch.from_numpy(pair), centres)
 
 
-def _patch(
-    case: _Case, size: np.ndarray, on_lesion: bool, rng: np.random.Generator
-) -> torch.Tensor:
+def _crop(case: _Case, around: str, rng: np.random.Generator) -> torch.Tensor:
     shape = np.array(case.pair.shape[1:])
-    near_lesion = rng.choice(case.lesion_centres) + rng.uniform(-0.45, 0.45, 3) * size
-    centre = near_lesion if on_lesion else rng.uniform(0, shape)
-    start = np.clip(centre - size / 2, 0, shape - size).astype(int)
+    centre = rng.uniform(0, shape) if around == "anything" else rng.choice(case.centres[around])
+    corner = centre - rng.uniform(0.15, 0.85, 3) * _CROP
+    start = np.clip(corner, 0, shape - _CROP).astype(int)
     flips = mirrors(MIRROR_AXES)
-    return case.pair[:, *region_between(start, start + size)].flip(flips[rng.integers(len(flips))])
+    return case.pair[:, *region_between(start, start + _CROP)].flip(flips[rng.integers(len(flips))])
 
 
 def _fit(
     cases: list[_Case], segmenter: Segmenter, steps: int, fold: int, observer: Observer
 ) -> nn.Module:
     torch.manual_seed(fold)
-    rng, size, network = (
-        np.random.default_rng(fold),
-        np.array(segmenter.patch),
-        build_unet(segmenter),
-    )
+    rng = np.random.default_rng(fold)
+    network = build_unet(segmenter)
     for name, bias in network.named_parameters():
         if "seg_layers" in name and name.endswith("bias"):
             bias.data = torch.tensor([2.0, -2.0])  # Tumour is rare; start from there.
@@ -104,7 +113,7 @@ def _fit(
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, steps, pct_start=0.1)
     for step in range(steps):
         observer.progress("Training the segmentation folds", fold * steps + step, FOLDS * steps)
-        patches = [_patch(cases[rng.integers(len(cases))], size, on, rng) for on in (True, False)]
+        patches = [_crop(cases[rng.integers(len(cases))], around, rng) for around in _BATCH]
         images, truth = torch.stack(patches).split(1, dim=1)
         margin = network(images).diff(dim=1)
         tumour = margin.sigmoid()
@@ -130,12 +139,12 @@ def _save(network: nn.Module, folder: Path, fold: int) -> Weights:
     return Weights(file, sha256(folder / file))
 
 
-def _validate(model: Model, indices: range, observer: Observer) -> Validation:
+def _validate(model: Model, indices: range, quality: Quality, observer: Observer) -> Validation:
     scores = []
     for done, index in enumerate(indices):
         observer.progress("Scoring unseen phantoms", done, len(indices))
         phantom = make_phantom(_FIRST_SEED + index, times_s=TIMES_S[:2])
-        found, truth = run_ensemble(phantom.exam, model).mask.array, phantom.truth.array
+        found, truth = run_ensemble(phantom.exam, model, quality).mask.array, phantom.truth.array
         scores.append(2 * np.count_nonzero(found & truth) / (found.sum() + truth.sum()))
     figure = bootstrapped("Dice", np.mean, np.array(scores))
     return Validation(f"{len(scores)} unseen phantoms, not patients", (figure,))

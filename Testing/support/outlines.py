@@ -8,18 +8,22 @@ from MamaMiaLib.imaging.io import read_volume
 from MamaMiaLib.imaging.orientation import reoriented
 from MamaMiaLib.phantom.fields import centred_grid, texture
 from MamaMiaLib.phantom.generator import make_phantom
+
 from support.exams import exam_of
 
 
 def enhancing_outline(path, seed):
-    """An exam at the outline's own spacing, with vessels, gland and heart; and the outline in it."""
+    """An exam at the outline's spacing, with vessels, gland and heart; and the outline in it."""
     rng = np.random.default_rng(seed)
     outline = reoriented(read_volume(path), "LPS")
     outline = outline[bounding_region(outline.array)]
     spacing = outline.grid.spacing[::-1]
     size = tuple(np.round((190, 190, 130) / spacing).astype(int))
     grid = centred_grid(size, tuple(spacing), np.array([55, 0, 0]))
-    pre, post = (p.volume.array for p in make_phantom(seed, lesions=0, grid=grid, times_s=(0, 120)).exam.phases)
+    pre, post = (
+        p.volume.array
+        for p in make_phantom(seed, lesions=0, grid=grid, times_s=(0, 120)).exam.phases
+    )
 
     start = np.round(grid.indices((77, -30, 0)) - bounds(outline.grid.whole)[1] / 2).astype(int)
     truth = np.zeros(grid.shape, bool)

@@ -4,8 +4,8 @@ import pooch
 
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.files import sha256
+from MamaMiaLib.importing.installation import add_model
 from MamaMiaLib.models.catalogue import Entry
-from MamaMiaLib.models.installation import add_model
 from MamaMiaLib.models.model import Model
 from MamaMiaLib.models.store import ModelStore
 from MamaMiaLib.progress import UNOBSERVED, Observer

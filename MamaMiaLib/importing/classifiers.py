@@ -4,8 +4,8 @@ from pathlib import Path
 
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.files import read_json
+from MamaMiaLib.importing.nnunet import PHANTOM_KEY, Checkpoint
 from MamaMiaLib.models.card import Classifier, VideoNetwork
-from MamaMiaLib.models.importers.nnunet import PHANTOM_KEY, Checkpoint
 from MamaMiaLib.models.model import parse
 
 

@@ -6,8 +6,8 @@ from typing import Literal
 
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.files import natural_key, read_json
+from MamaMiaLib.importing.plans import segmenter_from_plans
 from MamaMiaLib.models.card import Segmenter
-from MamaMiaLib.models.importers.plans import segmenter_from_plans
 from MamaMiaLib.networks.weights import read_checkpoint
 
 Checkpoint = Literal["final", "best"]
@@ -78,11 +78,13 @@ def _checkpoints(folder: Path, wanted: Checkpoint | None) -> list[Path]:
     """One checkpoint per fold, of the same kind. As in nnU-Net, numbered folds beat fold_all."""
     folds = sorted((path for path in folder.glob("fold_*") if path.is_dir()), key=natural_key)
     folds = [fold for fold in folds if fold.name != "fold_all"] or folds
-    for kind in [wanted] if wanted else ["final", "best"]:
-        paths = [fold / f"checkpoint_{kind}.pth" for fold in folds]
-        if not (missing := [path for path in paths if not path.is_file()]):
-            return paths
-    raise MamaMiaError(
-        f"{missing[0].parent.name} has no checkpoint_{wanted or 'final or _best'}.pth to go with "
-        "the other folds. Finish or remove that fold."
-    )
+    choices = [
+        [fold / f"checkpoint_{kind}.pth" for fold in folds]
+        for kind in ([wanted] if wanted else ["final", "best"])
+    ]
+    paths = max(choices, key=lambda paths: sum(map(Path.is_file, paths)))
+    if missing := [path for path in paths if not path.is_file()]:
+        raise MamaMiaError(
+            f"{missing[0].parent.name} has no {missing[0].name}. Finish or remove that fold."
+        )
+    return paths

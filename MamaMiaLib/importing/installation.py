@@ -7,9 +7,9 @@ from pathlib import Path
 from MamaMiaLib.errors import MamaMiaError, explained
 from MamaMiaLib.files import files_under, sha256, unpacked
 from MamaMiaLib.imaging.orientation import ALL_ORIENTATIONS, DICOM_ORDER, Plane, orientation_plane
+from MamaMiaLib.importing import classifiers, nnunet
 from MamaMiaLib.models import catalogue
 from MamaMiaLib.models.card import CARD_FILE, Card, Segmenter, Weights
-from MamaMiaLib.models.importers import classifiers, nnunet
 from MamaMiaLib.models.inputs import Input
 from MamaMiaLib.models.model import Model
 from MamaMiaLib.models.store import ModelStore

@@ -1,0 +1,1 @@
+"""Bringing models into the store, from other tools' folders, without running anything in them."""
