@@ -23,6 +23,11 @@ def natural_key(name: object) -> list[str | int]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
+def safe_name(text: str) -> str:
+    """Text, such as a patient ID, as the start of a file name."""
+    return re.sub(r"[^\w-]+", "_", text).strip("_") or "exam"
+
+
 def files_under(folder: Path) -> list[Path]:
     """Every file below a folder, in natural order, without hidden files and folders."""
     found: list[Path] = []

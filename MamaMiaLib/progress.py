@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from MamaMiaLib.imaging.volume import Volume
+    from MamaMiaLib.provenance import Provenance
 
 
 class Observer:
@@ -16,8 +17,8 @@ class Observer:
         """Whether to make the mask as it stands now, for `draft`. Asked after every pass."""
         return False
 
-    def draft(self, mask: "Volume") -> None:
-        """Receive the mask as it stands."""
+    def draft(self, mask: "Volume", provenance: "Provenance") -> None:
+        """Receive the labelled mask as it stands."""
 
     def satisfied(self) -> bool:
         """Whether to stop refining and keep the mask as it stands. Asked after every pass."""

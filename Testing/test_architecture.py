@@ -8,8 +8,18 @@ import MamaMiaLib
 LIBRARY = Path(MamaMiaLib.__file__).parent
 #: Each part may import only from those before it.
 LAYERS = (
-    *("errors", "resources", "validation", "files", "imaging", "progress", "exam", "phantom"),
-    *("models", "networks", "importing", "segmentation", "lesions", "pcr", "analysis", "export"),
+    *("errors", "resources", "validation", "files", "imaging", "provenance", "progress", "exam"),
+    *(
+        "phantom",
+        "models",
+        "networks",
+        "importing",
+        "segmentation",
+        "lesions",
+        "pcr",
+        "analysis",
+        "export",
+    ),
     *("training", "worker", "cli", "__main__", "__init__"),
 )
 

@@ -1,6 +1,5 @@
 """The pipeline's first half: from an exam to a labelled mask."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,7 +7,6 @@ import numpy as np
 from MamaMiaLib.analysis.choice import chosen_model
 from MamaMiaLib.analysis.given_mask import given_labels
 from MamaMiaLib.analysis.options import Options
-from MamaMiaLib.analysis.provenance import Provenance
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.exam.anatomy import Anatomy
 from MamaMiaLib.exam.exam import Exam
@@ -17,11 +15,13 @@ from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.lesions.labels import PRIMARY, label_primary
 from MamaMiaLib.phantom.marker import is_phantom
 from MamaMiaLib.progress import UNOBSERVED, Observer
+from MamaMiaLib.provenance import Provenance
 from MamaMiaLib.segmentation.growing import grow_lesion
 from MamaMiaLib.segmentation.search import EVERYWHERE, Search
 
 if TYPE_CHECKING:
     from MamaMiaLib.models.model import Model
+    from MamaMiaLib.segmentation.engine import EnsembleMask
 
 #: How far a model looks from a point. It looks farther if the lesion reaches that far.
 POINT_REACHES_MM = (60, 120)
@@ -33,15 +33,11 @@ def segment(
     """The labelled mask on the exam's grid, and how it was made."""
     if options.mask is not None:
         return given_labels(options.mask, exam.grid), Provenance("given")
-    search = search_of(exam, options)
+    search = _search_of(exam, options)
     point = None if options.point is None else np.array(options.point, float)
     if model := chosen_model(options.model, "segmentation", exam):
-        labels, provenance, search = _with_model(exam, model, options, search, point, observer)
-    elif point is not None or options.box:
-        observer.progress("Outlining the lesion")
-        labels = label_primary(grow_lesion(exam.subtraction, search, point))
-        provenance = Provenance("threshold")
-    else:
+        return _with_model(exam, model, options, search, observer)
+    if point is None and not options.box:
         demo = "\n  For this phantom, use --model demo." if is_phantom(exam) else ""
         raise MamaMiaError(
             "There is no model to segment with, and no hint of where the lesion is."
@@ -49,15 +45,24 @@ def segment(
             "\n  To do without: give --point=X,Y,Z in the lesion or --box=X,Y,Z,X,Y,Z around it."
             + demo
         )
-    notes = list(provenance.notes)
-    if search.cuts(_primary(labels)):
-        notes.append(f"The primary tumour reaches the edge of {search}, and may go on beyond it.")
-    if point is not None and not _primary(labels).array.any():
-        notes.append("The model found no lesion at the point. Outline it with no model instead.")
-    return labels, replace(provenance, confined_to=str(search) or None, notes=tuple(notes))
+    observer.progress("Outlining the lesion")
+    labels = label_primary(grow_lesion(exam.subtraction, search, point))
+    notes = _edge_note(labels, search)
+    return labels, Provenance("threshold", confined_to=str(search) or None, notes=notes)
 
 
-def search_of(exam: Exam, options: Options) -> Search:
+def expected_seconds(exam: Exam, options: Options, observer: Observer) -> float:
+    """About how long `segment` will take with a model."""
+    from MamaMiaLib.segmentation import engine
+
+    model = chosen_model(options.model, "segmentation", exam)
+    if model is None:
+        return 0
+    search = _attempts(_search_of(exam, options), options)[0]
+    return engine.expected_seconds(exam, model, options.quality, search, options.device, observer)
+
+
+def _search_of(exam: Exam, options: Options) -> Search:
     """Where to look. The user's own hints replace MAMA-MIA's breast box."""
     search = EVERYWHERE
     if options.side:
@@ -73,42 +78,53 @@ def search_of(exam: Exam, options: Options) -> Search:
     return search
 
 
-def around_point(search: Search, point: np.ndarray | None) -> list[Search]:
+def _attempts(search: Search, options: Options) -> list[Search]:
     """The searches that a model tries in turn."""
-    if point is None:
+    if options.point is None:
         return [search]
     return [
-        search.within(f"{reach} mm of the point", Box.around(point, reach))
+        search.within(f"{reach} mm of the point", Box.around(options.point, reach))
         for reach in POINT_REACHES_MM
     ]
 
 
-def _primary(labels: Volume) -> Volume:
-    return Volume(labels.array == PRIMARY, labels.grid)
+def _edge_note(labels: Volume, search: Search) -> tuple[str, ...]:
+    if search.boxes and search.cuts(Volume(labels.array == PRIMARY, labels.grid)):
+        return (f"The primary tumour reaches the edge of the search ({search}) and may go on.",)
+    return ()
 
 
 def _with_model(
-    exam: Exam,
-    model: "Model",
-    options: Options,
-    search: Search,
-    point: np.ndarray | None,
-    observer: Observer,
-) -> tuple[Volume, Provenance, Search]:
+    exam: Exam, model: "Model", options: Options, search: Search, observer: Observer
+) -> tuple[Volume, Provenance]:
     from MamaMiaLib.segmentation.engine import run_ensemble
 
-    for attempt in around_point(search, point):
-        run = run_ensemble(exam, model, options.quality, attempt, options.device, observer)
-        labels = label_primary(run.mask, point)
-        if run.stopped_early or not attempt.cuts(_primary(labels)):
+    def on_draft(draft: "EnsembleMask") -> None:
+        observer.draft(*_described(draft, model, options, attempt))
+
+    for attempt in _attempts(search, options):
+        run = run_ensemble(
+            exam, model, options.quality, attempt, options.device, observer, on_draft
+        )
+        labels, provenance = _described(run, model, options, attempt)
+        if run.stopped_early or not _edge_note(labels, attempt):
             break
-    notes = []
-    if run.unseen_tiles:
-        notes.append("Stopped before the whole exam had been searched: lesions may be missing.")
-    elif run.stopped_early:
-        notes.append("Stopped before the mask had settled.")
+    return labels, provenance
+
+
+def _described(
+    run: "EnsembleMask", model: "Model", options: Options, search: Search
+) -> tuple[Volume, Provenance]:
     card = model.card
-    provenance = Provenance(
+    labels = label_primary(run.mask, None if options.point is None else np.array(options.point))
+    notes = _edge_note(labels, search)
+    if run.unseen_tiles:
+        notes += ("Not all of the exam was searched: lesions may be missing.",)
+    elif run.stopped_early:
+        notes += ("The mask was taken before it had settled.",)
+    elif options.point is not None and PRIMARY not in labels.array:
+        notes += ("The model found no lesion at the point. Outline it with no model instead.",)
+    return labels, Provenance(
         method="model",
         model=options.model or card.name,
         model_checksum=card.checksum,
@@ -118,6 +134,6 @@ def _with_model(
         passes=run.passes,
         passes_total=run.passes_total,
         device=run.device,
-        notes=tuple(notes),
+        confined_to=str(search) or None,
+        notes=notes,
     )
-    return labels, provenance, attempt

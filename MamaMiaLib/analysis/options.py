@@ -8,10 +8,10 @@ from typing import Literal, get_args
 import numpy as np
 
 from MamaMiaLib.errors import MamaMiaError
-from MamaMiaLib.exam.anatomy import Side
+from MamaMiaLib.exam.exam import Side
 from MamaMiaLib.imaging.box import Box
 from MamaMiaLib.imaging.volume import Volume
-from MamaMiaLib.segmentation.quality import Quality
+from MamaMiaLib.provenance import Quality
 
 Task = Literal["breast"]
 #: As a model's name: use no model, even if the store has one.

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from MamaMiaLib.analysis.choice import chosen_model
 from MamaMiaLib.analysis.masking import segment
 from MamaMiaLib.analysis.options import Options
-from MamaMiaLib.analysis.provenance import Provenance
 from MamaMiaLib.analysis.response import estimate_response
 from MamaMiaLib.errors import explained
 from MamaMiaLib.exam.exam import Exam
@@ -15,6 +14,7 @@ from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.lesions.findings import Findings, measure
 from MamaMiaLib.pcr.estimate import Estimate
 from MamaMiaLib.progress import UNOBSERVED, Observer
+from MamaMiaLib.provenance import Provenance
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,16 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for command in (analysis.demo, analysis.analyze, exams.inspect, exams.convert, exams.phantom):
     app.command()(command)
 app.command()(doctor.doctor)
+
+
+@app.command()
+def worker() -> None:
+    """Serve the Slicer module over standard input and output."""
+    from MamaMiaLib.worker.server import serve
+
+    serve()
+
+
 app.add_typer(models.app, name="models")
 app.add_typer(training.app, name="train")
 

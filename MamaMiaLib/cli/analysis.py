@@ -10,7 +10,7 @@ from MamaMiaLib.cli import arguments
 from MamaMiaLib.cli.arguments import Device, ExamPath, Output, Phases, Series
 from MamaMiaLib.cli.terminal import progress_bar, show_table
 from MamaMiaLib.export import wording
-from MamaMiaLib.segmentation.quality import Quality
+from MamaMiaLib.provenance import Quality
 
 if TYPE_CHECKING:
     from MamaMiaLib.analysis.options import Options
@@ -95,7 +95,7 @@ def _run(exam: "Exam", options: "Options", output: Path) -> None:
     from MamaMiaLib.files import staged
 
     with staged(output):  # An unusable folder should not wait for the mask to be refused.
-        require_writable(output, exam.id, by_person=options.mask is not None)
+        require_writable(output, exam.title, by_person=options.mask is not None)
     with progress_bar() as observer:
         analysis = pipeline.analyze(exam, options, observer)
         observer.progress("Writing the results")

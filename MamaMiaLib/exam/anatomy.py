@@ -1,16 +1,14 @@
 """Where the breasts are, read from the front of the body. Always in patient coordinates."""
 
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 from scipy import ndimage, signal
 
 from MamaMiaLib.errors import MamaMiaError
-from MamaMiaLib.exam.exam import Exam
+from MamaMiaLib.exam.exam import Exam, Side
 from MamaMiaLib.imaging.box import Box
 from MamaMiaLib.imaging.orientation import reoriented
-
-Side = Literal["left", "right"]
 
 _STEP_MM = 3
 #: An exam shorter than this, head to foot, does not show where the nipple is.

@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.imaging.box import Box
 from MamaMiaLib.imaging.grid import Grid
-from MamaMiaLib.imaging.orientation import on_grid, plane_of
+from MamaMiaLib.imaging.orientation import on_grid, plane_of, reoriented
 from MamaMiaLib.imaging.volume import Volume
+
+Side = Literal["left", "right"]
 
 ORDERED_BY_USER = "the user"
 
@@ -42,6 +44,7 @@ class Exam:
     ordered_by: str
     left_out: tuple[LeftOut, ...] = ()
     study_date: str | None = None
+    study_uid: str | None = None
     breast_box: Box | None = None
 
     def __post_init__(self) -> None:
@@ -67,6 +70,11 @@ class Exam:
     def grid(self) -> Grid:
         """The grid of every phase, and of every mask made from them."""
         return self.phases[1].volume.grid
+
+    @property
+    def title(self) -> str:
+        """The ID and, where it is known, the date: what tells this exam from others."""
+        return f"{self.id} {self.study_date or ''}".strip()
 
     @property
     def times_s(self) -> list[float] | None:
@@ -106,6 +114,11 @@ class Exam:
             ),
         )
 
+    def stored_as(self, code: str) -> "Exam":
+        """The same exam in another storage order."""
+        phases = (replace(phase, volume=reoriented(phase.volume, code)) for phase in self.phases)
+        return replace(self, phases=tuple(phases))
+
     def require_enhancement(self) -> None:
         """Stop if the images contradict an order that the user has not confirmed."""
         darker, brighter = np.percentile(self.subtraction.coarsened(3).array, [0.2, 99.8])
@@ -120,6 +133,7 @@ class Exam:
         """What was found, as plain data."""
         return {
             "id": self.id,
+            "title": self.title,
             "study_date": self.study_date,
             "plane": plane_of(self.grid),
             "size": list(self.grid.shape[::-1]),

@@ -56,7 +56,10 @@ def read_exam(
 
 
 def read_files(
-    files: Sequence[Path], root: Path, series: int | None = None, observer: Observer = UNOBSERVED
+    files: Sequence[Path],
+    root: Path | None,
+    series: int | None = None,
+    observer: Observer = UNOBSERVED,
 ) -> Exam:
     """Read the exam among these files: from DICOM if it holds one, else from image files."""
     if len(files) > MAX_FILES:

@@ -1,25 +1,19 @@
 """An exam as NIfTI files, under MAMA-MIA's names."""
 
 import os
-import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.exam.exam import Exam
-from MamaMiaLib.files import staged
+from MamaMiaLib.files import safe_name, staged
 from MamaMiaLib.imaging.io import write_volume
 from MamaMiaLib.imaging.volume import Volume
 
 
-def file_stem(exam: Exam) -> str:
-    """The exam's ID, made safe as the start of a file name."""
-    return re.sub(r"[^\w-]+", "_", exam.id).strip("_") or "exam"
-
-
 def write_phases(exam: Exam, folder: Path, **others: Volume) -> list[Path]:
     """Write <id>_0000.nii.gz onward, and each other volume as <id>_<name>.nii.gz."""
-    stem = file_stem(exam)
+    stem = safe_name(exam.id)
     volumes = {f"{number:04d}": phase.volume for number, phase in enumerate(exam.phases)} | others
     names = [f"{stem}_{suffix}.nii.gz" for suffix in volumes]
     # A longer, earlier conversion would leave a phase that passes for one of this exam's.

@@ -3,11 +3,12 @@
 import itertools
 import os
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
 from MamaMiaLib.analysis.pipeline import Analysis
 from MamaMiaLib.errors import MamaMiaError, explained
-from MamaMiaLib.export.formats import FORMATS, MASK_FILE, RESULT_FILE
+from MamaMiaLib.export.formats import FORMATS, MASK_FILE, RESULT_FILE, render
 from MamaMiaLib.export.result import voxel_checksum
 from MamaMiaLib.files import read_json, sha256, staged
 from MamaMiaLib.imaging.io import read_volume
@@ -15,36 +16,48 @@ from MamaMiaLib.imaging.io import read_volume
 
 @explained()
 def write_analysis(analysis: Analysis, folder: str | os.PathLike[str]) -> list[Path]:
-    """Write the mask, the report and the results, and return their paths.
+    """Write the mask, the report and the results, and return their paths."""
+    by_person = analysis.provenance.by_person
+    return place_files(render(analysis), Path(folder), analysis.exam.title, by_person=by_person)
+
+
+def place_files(
+    files: Mapping[str, bytes], folder: Path, exam_title: str, *, by_person: bool
+) -> list[Path]:
+    """Put an analysis's files into a folder, and remove those of an earlier one that they outdate.
 
     A model's mask never replaces one that a person made or changed. Another person-made mask does,
     and the earlier one is kept beside it.
     """
-    folder = Path(folder)
+    names = [kind.file for kind in FORMATS if kind.file in files]
     with staged(folder) as scratch:
-        for kind in FORMATS:
-            kind.write(analysis, scratch / kind.file)
-        require_writable(folder, analysis.exam.id, by_person=analysis.provenance.by_person)
-        keep_persons_mask(folder, scratch)
-    return [folder / kind.file for kind in FORMATS]
+        for name in names:
+            (scratch / name).write_bytes(files[name])
+        require_writable(folder, exam_title, by_person=by_person)
+        _keep_persons_mask(folder, scratch)
+        if _earlier_result(folder):
+            for kind in FORMATS:
+                if kind.file not in files:
+                    (folder / kind.file).unlink(missing_ok=True)
+    return [folder / name for name in names]
 
 
-def require_writable(folder: Path, exam_id: str, *, by_person: bool) -> None:
+def require_writable(folder: Path, exam_title: str, *, by_person: bool) -> None:
     """Stop if writing here would displace a person's mask with a model's, or another exam's."""
     if not by_person and _holds_persons_mask(folder):
         raise MamaMiaError(
             f"{folder / MASK_FILE} was edited or supplied by a person, so it will not be "
-            "overwritten. Choose another output folder, or measure it with --mask."
+            "overwritten. Choose another output folder, or measure it as it is (--mask)."
         )
-    other = _earlier_result(folder).get("exam", {}).get("id", exam_id)
-    if other != exam_id:
+    other = _earlier_result(folder).get("exam", {}).get("title", exam_title)
+    if other != exam_title:
         raise MamaMiaError(f"{folder} holds the results of exam {other}. Choose another folder.")
 
 
-def keep_persons_mask(folder: Path, scratch: Path) -> None:
+def _keep_persons_mask(folder: Path, scratch: Path) -> None:
     """Copy a person's mask to a free name, if the one in `scratch` is about to replace it."""
     old, new = folder / MASK_FILE, scratch / MASK_FILE
-    if new.exists() and _holds_persons_mask(folder) and sha256(old) != sha256(new):
+    if _holds_persons_mask(folder) and sha256(old) != sha256(new):
         names = (f"mask.earlier-{number}.nii.gz" for number in itertools.count(1))
         name = next(name for name in names if not (folder / name).exists())
         shutil.copy2(old, scratch / name)  # It sorts, and so lands, before the new mask.

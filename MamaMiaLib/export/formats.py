@@ -1,6 +1,7 @@
 """The formats in which an analysis can be written. Every front end offers this list."""
 
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +20,8 @@ class Format:
     file: str
     title: str
     write: Callable[[Analysis, Path], None]
+    #: Whether it needs more than the libraries that Slicer bundles.
+    needs_environment: bool = False
 
 
 def _write_report(analysis: Analysis, path: Path) -> None:
@@ -29,6 +32,14 @@ def _write_report(analysis: Analysis, path: Path) -> None:
 
 FORMATS = (
     Format(MASK_FILE, "Mask", lambda analysis, path: write_volume(path, analysis.mask)),
-    Format("report.html", "Report", _write_report),
+    Format("report.html", "Report", _write_report, needs_environment=True),
     Format(RESULT_FILE, "Results", lambda analysis, path: write_json(path, result_of(analysis))),
 )
+
+
+def render(analysis: Analysis, formats: Iterable[Format] = FORMATS) -> dict[str, bytes]:
+    """Each format's content, by file name. It may be made on one machine and placed on another."""
+    with tempfile.TemporaryDirectory() as scratch:
+        for kind in formats:
+            kind.write(analysis, Path(scratch, kind.file))
+        return {path.name: path.read_bytes() for path in Path(scratch).iterdir()}

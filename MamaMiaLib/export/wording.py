@@ -25,7 +25,7 @@ def lesion_rows(lesions: list[dict[str, Any]]) -> list[tuple[str, ...]]:
                 "Primary" if lesion["primary"] else f"Other {others}",
                 ", ".join(filter(None, (lesion["side"] or "side unknown", lesion["quadrant"]))),
                 millilitres(lesion["volume_ml"]),
-                " × ".join(f"{mm:.0f}" for mm in lesion["orthogonal_sizes_mm"]) + " mm",
+                "×".join(f"{mm:.0f}" for mm in lesion["orthogonal_sizes_mm"]) + " mm",
                 kinetics.get("curve_type") or _UNKNOWN,
                 f"{kinetics['peak_enhancement_percent']:.0f}%" if kinetics else _UNKNOWN,
                 millilitres(kinetics.get("functional_tumour_volume_ml")),

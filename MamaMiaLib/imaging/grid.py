@@ -28,6 +28,12 @@ def overlap(first: Region, second: Region) -> Region | None:
     return region_between(start, stop) if (start < stop).all() else None
 
 
+def enclosing(regions: list[Region]) -> Region:
+    """The smallest region that holds them all."""
+    starts, stops = zip(*map(bounds, regions), strict=True)
+    return region_between(np.min(starts, axis=0), np.max(stops, axis=0))
+
+
 def shifted(region: Region, offset: np.ndarray) -> Region:
     """A region moved by a number of voxels along each axis."""
     start, stop = bounds(region)

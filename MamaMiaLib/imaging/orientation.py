@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 import SimpleITK as sitk
 
+from MamaMiaLib.imaging.box import Box
 from MamaMiaLib.imaging.grid import Grid
 from MamaMiaLib.imaging.volume import Volume
 
@@ -76,3 +77,10 @@ def on_grid(volume: Volume, grid: Grid, *, labels: bool = False) -> Volume:
         outputPixelType=image.GetPixelID() if labels else sitk.sitkFloat32,
     )
     return Volume(sitk.GetArrayFromImage(resampled), grid)
+
+
+def paste(labels: Volume, canvas: Volume) -> None:
+    """Copy the non-zero voxels of a small mask onto a large one, in patient space."""
+    if region := Box.of(labels.grid, labels.grid.whole).region(canvas.grid):
+        part = on_grid(labels, canvas.grid.sliced(region), labels=True).array
+        np.copyto(canvas.array[region], part, where=part != 0, casting="unsafe")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import SimpleITK as sitk
 
-from MamaMiaLib.imaging.grid import Grid, Region
+from MamaMiaLib.imaging.grid import Grid, Region, bounding_region
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +27,10 @@ class Volume:
 
     def __getitem__(self, region: Region) -> "Volume":
         return Volume(self.array[region], self.grid.sliced(region))
+
+    def cropped(self) -> "Volume":
+        """A view of the tight box around the non-zero voxels; of one voxel if there are none."""
+        return self[bounding_region(self.array) or (slice(0, 1),) * 3]
 
     def transposed(self, order: Sequence[int]) -> "Volume":
         """A view with the array's axes in another order."""

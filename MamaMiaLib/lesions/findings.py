@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import ConvexHull
 
-from MamaMiaLib.exam.anatomy import Anatomy, Side
-from MamaMiaLib.exam.exam import Exam
+from MamaMiaLib.exam.anatomy import Anatomy
+from MamaMiaLib.exam.exam import Exam, Side
 from MamaMiaLib.imaging.grid import bounding_region
 from MamaMiaLib.imaging.orientation import reoriented
 from MamaMiaLib.imaging.volume import Volume

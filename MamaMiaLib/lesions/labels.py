@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from MamaMiaLib.imaging.grid import Region, bounding_region, bounds, shifted
@@ -38,3 +39,22 @@ def label_primary(mask: Volume, point: np.ndarray | None = None) -> Volume:
     for index, (region, voxels) in enumerate(parts):
         labels.array[region][voxels] = PRIMARY if index == primary else OTHER
     return on_grid(labels, mask.grid, labels=True)
+
+
+def without_lesion(labels: Volume, point: ArrayLike) -> Volume:
+    """A copy without the lesion that has a voxel at this point."""
+    return Volume(np.where(_lesion_at(labels, point), 0, labels.array), labels.grid)
+
+
+def with_primary(labels: Volume, point: ArrayLike) -> Volume:
+    """A copy in which the lesion at this point is primary, and all else is other findings."""
+    others = (labels.array != 0) * np.uint8(OTHER)
+    return Volume(np.where(_lesion_at(labels, point), PRIMARY, others), labels.grid)
+
+
+def _lesion_at(labels: Volume, point: ArrayLike) -> np.ndarray:
+    voxel = tuple(labels.grid.indices(point).round().astype(int))
+    if labels.array[voxel] == PRIMARY:
+        return labels.array == PRIMARY
+    parts, _ = ndimage.label(labels.array == OTHER, np.ones((3, 3, 3)))
+    return (parts == parts[voxel]) & (parts != 0)

@@ -1,5 +1,6 @@
 """Running an ensemble of video classifiers on a lesion."""
 
+import hashlib
 import math
 
 import torch
@@ -16,6 +17,9 @@ from MamaMiaLib.networks.mirrors import mirrors
 from MamaMiaLib.networks.resident import resident
 from MamaMiaLib.pcr.crop import lesion_crop, resized
 from MamaMiaLib.progress import Observer
+
+#: Most edits leave the box of the tumour as it was, and receptor status does not enter here.
+_last_score: dict[object, float] = {}
 
 
 @torch.inference_mode()
@@ -34,6 +38,14 @@ def ensemble_score(
     assert isinstance(model.card.method, Classifier)
     device, members = choose_device(device_name), model.card.method.members
     crop = lesion_crop(exam, tumour, model.card.orientation)
+    key = (
+        model.card.checksum,
+        members,
+        crop.shape,
+        hashlib.sha256(crop.numpy().tobytes()).digest(),
+    )
+    if key in _last_score:
+        return _last_score[key]
     networks = resident(model, device, lambda: load_members(model, device, observer))
     score = 0.0
     for done, (network, member) in enumerate(zip(networks, members, strict=True)):
@@ -41,4 +53,6 @@ def ensemble_score(
         score += member_score(network, resized(crop, member.size).to(device)) / len(members)
     if math.isnan(score):
         raise MamaMiaError(f"The model '{model.card.name}' gave NaN. Try the device 'cpu'.")
+    _last_score.clear()
+    _last_score[key] = score
     return score

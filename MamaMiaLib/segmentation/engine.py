@@ -1,5 +1,6 @@
 """Running an nnU-Net ensemble on an exam, one pass at a time."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -12,13 +13,14 @@ from MamaMiaLib.models.model import Model
 from MamaMiaLib.networks.devices import choose_device
 from MamaMiaLib.networks.members import load_members
 from MamaMiaLib.networks.memory import require_memory
+from MamaMiaLib.networks.mirrors import mirrors
 from MamaMiaLib.networks.resident import resident
 from MamaMiaLib.networks.runners import Folds
 from MamaMiaLib.progress import UNOBSERVED, Observer
+from MamaMiaLib.provenance import Quality
 from MamaMiaLib.segmentation.evidence import evidence_of
 from MamaMiaLib.segmentation.layout import Layout
-from MamaMiaLib.segmentation.quality import Quality
-from MamaMiaLib.segmentation.schedule import Schedule
+from MamaMiaLib.segmentation.schedule import Schedule, expected_passes
 from MamaMiaLib.segmentation.search import EVERYWHERE, Search
 from MamaMiaLib.segmentation.tally import Tally
 
@@ -52,8 +54,9 @@ def run_ensemble(
     search: Search = EVERYWHERE,
     device_name: str = "auto",
     observer: Observer = UNOBSERVED,
+    on_draft: Callable[[EnsembleMask], None] = lambda draft: None,
 ) -> EnsembleMask:
-    """Segment an exam. The observer may take drafts, stop early or cancel after every pass."""
+    """Segment an exam. The observer may ask for a draft, stop early or cancel after every pass."""
     device = choose_device(device_name)
     folds = load_folds(model, device, observer)
     observer.progress("Preparing the exam")
@@ -65,11 +68,15 @@ def run_ensemble(
     tally = Tally(layout.tiles, layout.shape, layout.segmenter, device)
     schedule = Schedule(tally, len(folds), quality, searched)
 
-    done, stopped_early = 0, False
+    def as_it_stands(*, stopped_early: bool) -> EnsembleMask:
+        mask, unseen = layout.mask(tally.evidence()), len(layout.tiles) - len(tally.seen)
+        passes = sum(seen.passes for seen in tally.seen.values())
+        return EnsembleMask(mask, str(device), passes, schedule.total, stopped_early, unseen)
+
     observer.progress("Segmenting", 0, schedule.expected(0))
-    for step in schedule:
-        if stopped_early := done > 0 and observer.satisfied():
-            break
+    for done, step in enumerate(schedule, 1):
+        if done > 1 and observer.satisfied():
+            return as_it_stands(stopped_early=True)
         logits = folds.logits(step.fold, image[:, *layout.tiles[step.tile]].flip(step.mirror))
         evidence = evidence_of(logits, layout.segmenter).flip(step.mirror)
         if not evidence.sum().isfinite():
@@ -78,10 +85,18 @@ def run_ensemble(
                 "check that the model takes this kind of image."
             )
         tally.add(step.tile, evidence)
-        done += 1
         observer.progress("Segmenting", done, schedule.expected(done))
         if observer.wants_draft():
-            observer.draft(layout.mask(tally.evidence()))
-    unseen = len(layout.tiles) - len(tally.seen)
-    mask = layout.mask(tally.evidence())
-    return EnsembleMask(mask, str(device), done, schedule.total, stopped_early, unseen)
+            on_draft(as_it_stands(stopped_early=True))
+    return as_it_stands(stopped_early=False)
+
+
+@torch.inference_mode()
+def expected_seconds(
+    exam: Exam, model: Model, quality: Quality, search: Search, device_name: str, observer: Observer
+) -> float:
+    """About how long `run_ensemble` will take on this machine. It leaves the model loaded."""
+    folds = load_folds(model, choose_device(device_name), observer)
+    layout = Layout(exam, model, quality, search)
+    members = len(folds) * len(mirrors(layout.segmenter.mirror_axes))
+    return expected_passes(len(layout.tiles), members, quality) * folds.seconds_per_pass

@@ -7,18 +7,26 @@ import torch
 
 from MamaMiaLib.exam.exam import Exam
 from MamaMiaLib.imaging.box import Box
-from MamaMiaLib.imaging.grid import Region, bounding_region, bounds, overlap, relative_to, shifted
+from MamaMiaLib.imaging.grid import (
+    Region,
+    bounding_region,
+    bounds,
+    enclosing,
+    overlap,
+    relative_to,
+    shifted,
+)
 from MamaMiaLib.imaging.orientation import on_grid
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.models.card import Segmenter
 from MamaMiaLib.models.inputs import model_input
 from MamaMiaLib.models.model import Model
 from MamaMiaLib.networks.runners import pass_bytes
+from MamaMiaLib.provenance import Quality
 from MamaMiaLib.segmentation.evidence import margin_of, tumour_channels
 from MamaMiaLib.segmentation.preprocessing import NetworkSpace
-from MamaMiaLib.segmentation.quality import Quality
 from MamaMiaLib.segmentation.search import Search
-from MamaMiaLib.segmentation.tiles import enclosing, lay_tiles
+from MamaMiaLib.segmentation.tiles import lay_tiles
 
 
 class Layout:

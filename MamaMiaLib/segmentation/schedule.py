@@ -6,15 +6,22 @@ from dataclasses import dataclass
 import torch
 
 from MamaMiaLib.networks.mirrors import mirrors
+from MamaMiaLib.provenance import Quality
 from MamaMiaLib.segmentation.doubt import worth_of_next_pass
 from MamaMiaLib.segmentation.evidence import margin_of
-from MamaMiaLib.segmentation.quality import Quality
 from MamaMiaLib.segmentation.tally import Tally
 
 #: The passes on the most suspicious tile from which the members' spread is first judged.
 _PILOT = 5
 #: The passes that a settled mask usually takes beyond the first look; only for the time left.
-USUAL_REFINEMENT = 60
+_USUAL_REFINEMENT = 60
+
+
+def expected_passes(tiles: int, members: int, quality: Quality) -> int:
+    """How many passes a run usually takes."""
+    if quality == "standard":
+        return tiles + min(_USUAL_REFINEMENT, tiles * (members - 1) // 2)
+    return tiles * (members if quality == "reference" else 1)
 
 
 @dataclass(frozen=True)
@@ -37,9 +44,10 @@ class Schedule:
 
     def expected(self, done: int) -> int:
         """How many passes there will probably be."""
-        looks = len(self._tally.tiles)
-        usual = max(looks + min(USUAL_REFINEMENT, 25 * looks), done + done // 8 + 1)
-        return {"preview": looks, "standard": min(usual, self.total)}.get(self._quality, self.total)
+        usual = expected_passes(len(self._tally.tiles), self._members, self._quality)
+        if self._quality != "standard":
+            return usual
+        return min(max(usual, done + done // 8 + 1), self.total)
 
     def __iter__(self) -> Iterator[Pass]:
         tiles = range(len(self._tally.tiles))

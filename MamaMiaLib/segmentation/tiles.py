@@ -36,12 +36,6 @@ def lay_tiles(shape: Shape, patch: Shape, search: Region, *, as_nnunet: bool) ->
     return tiles_over(region_between(start, start + size), patch)
 
 
-def enclosing(tiles: list[Region]) -> Region:
-    """The smallest region that holds all tiles."""
-    starts, stops = zip(*map(bounds, tiles), strict=True)
-    return region_between(np.min(starts, axis=0), np.max(stops, axis=0))
-
-
 def gaussian(patch: Shape) -> np.ndarray:
     """A tile's weights. The floor is where nnU-Net's half-precision weights bottom out."""
     z, y, x = np.ix_(*(np.exp(-32 * ((np.arange(n) - n // 2) / n) ** 2) for n in patch))

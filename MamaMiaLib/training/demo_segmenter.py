@@ -23,9 +23,9 @@ from MamaMiaLib.networks.mirrors import mirrors
 from MamaMiaLib.networks.unet import build_unet
 from MamaMiaLib.phantom.generator import GRIDS, TIMES_S, make_phantom
 from MamaMiaLib.progress import Observer
+from MamaMiaLib.provenance import Quality
 from MamaMiaLib.segmentation.engine import run_ensemble
 from MamaMiaLib.segmentation.preprocessing import NetworkSpace
-from MamaMiaLib.segmentation.quality import Quality
 from MamaMiaLib.training.demo_plans import CONFIGURATION, DATASET, MIRROR_AXES, PLANS
 from MamaMiaLib.training.statistics import bootstrapped
 from MamaMiaLib.validation import Validation

@@ -55,9 +55,7 @@ def test_a_point_makes_its_lesion_primary(phantom):
 
 def test_a_box_that_cuts_the_tumour_is_reported(phantom):
     box = Box.around(phantom.lesions[0].centre + np.array([20, 0, 0]), 20)
-    assert (
-        "may go on beyond" in analyze(phantom.exam, replace(PREVIEW, box=box)).provenance.notes[0]
-    )
+    assert "and may go on" in analyze(phantom.exam, replace(PREVIEW, box=box)).provenance.notes[0]
 
 
 @pytest.mark.parametrize("options", [PREVIEW, Options(pcr_model="demo-pcr")])

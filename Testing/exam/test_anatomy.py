@@ -5,7 +5,7 @@ from MamaMiaLib import MamaMiaError, read_exam
 from MamaMiaLib.exam.anatomy import Anatomy
 from MamaMiaLib.imaging.grid import Grid
 
-from support.exams import exam_of, stored_as
+from support.exams import exam_of
 
 
 def moved(exam, origin, region=np.s_[:, :, :]):
@@ -25,7 +25,7 @@ def moved(exam, origin, region=np.s_[:, :, :]):
     ],
 )
 def test_side_and_quadrant_are_the_patients(phantom, code, point, side, quadrant):
-    anatomy, point = Anatomy(stored_as(phantom.exam, code)), np.array(point)
+    anatomy, point = Anatomy(phantom.exam.stored_as(code)), np.array(point)
     assert (anatomy.side_of(point), anatomy.quadrant_of(point)) == (side, quadrant)
 
 

@@ -10,7 +10,7 @@ from pydicom.uid import generate_uid
 from MamaMiaLib import MamaMiaError, read_exam
 from MamaMiaLib.phantom.dicom import phantom_datasets, write_datasets
 
-from support.exams import axial_grid, noise_exam, stored_as
+from support.exams import axial_grid, noise_exam
 
 EXAM = noise_exam(axial_grid((5, 6, 7), (2, 0.8, 0.9)))
 
@@ -42,7 +42,7 @@ def altered(phase, **values):
 
 @pytest.mark.parametrize("code", ["LPS", "PIR", "LIP"])
 def test_a_series_per_phase_is_read_in_any_plane(tmp_path, code):
-    exam = stored_as(EXAM, code)
+    exam = EXAM.stored_as(code)
     found = read(phantom_datasets(exam), tmp_path)
     assert_is_the_exam(found, exam)
     assert (found.ordered_by, found.times_s) == ("AcquisitionTime", [0, 90, 180])

@@ -1,11 +1,11 @@
 import errno
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from MamaMiaLib import MamaMiaError, Options, analyze, write_analysis
-from MamaMiaLib.export import formats
 from MamaMiaLib.export.report import report_html
 from MamaMiaLib.imaging.io import read_volume, write_volume
 from MamaMiaLib.imaging.volume import Volume
@@ -42,7 +42,7 @@ def test_a_full_disk_leaves_no_partial_output(analysis, tmp_path, monkeypatch):
     def full(path, content):
         raise OSError(errno.ENOSPC, "No space left on device", str(path))
 
-    monkeypatch.setattr(formats, "write_json", full)
+    monkeypatch.setattr(Path, "write_bytes", full)
     with pytest.raises(MamaMiaError, match="Free some disk space"):
         write_analysis(analysis, tmp_path / "new/out")
     assert not list(tmp_path.iterdir())

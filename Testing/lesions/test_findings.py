@@ -11,7 +11,7 @@ from MamaMiaLib.lesions.labels import label_primary
 from MamaMiaLib.lesions.size import hull_of, size_of
 from MamaMiaLib.lesions.timing import Timing
 
-from support.exams import axial_grid, ellipsoid, exam_of, oblique_grid, stored_as
+from support.exams import axial_grid, ellipsoid, exam_of, oblique_grid
 
 GRID = axial_grid((12, 20, 30), (2, 1, 1))
 BLOCK = np.s_[2:8, 4:14, 4:14]
@@ -113,5 +113,5 @@ def test_early_and_late_are_the_phases_nearest_150_and_450_seconds(times, early,
 
 @pytest.mark.parametrize("code", ["PSL", "IAR"])
 def test_no_figure_depends_on_storage_order(phantom, code):
-    labels, turned = label_primary(phantom.truth), stored_as(phantom.exam, code)
+    labels, turned = label_primary(phantom.truth), phantom.exam.stored_as(code)
     assert measure(turned, on_grid(labels, turned.grid)) == measure(phantom.exam, labels)

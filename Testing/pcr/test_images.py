@@ -11,7 +11,7 @@ from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.lesions.labels import label_primary
 from MamaMiaLib.pcr.crop import lesion_crop, resized
 
-from support.exams import axial_grid, exam_of, stored_as
+from support.exams import axial_grid, exam_of
 from support.models import write_classifier
 
 VECTOR = json.loads((Path(__file__).parents[1] / "vectors/classifier_input.json").read_text())
@@ -39,7 +39,7 @@ def crop_of(exam, mask):
 
 @pytest.mark.parametrize("code", ["LPS", "IRA"])
 def test_the_input_matches_the_published_steps(exam, mask, code):
-    clip = resized(crop_of(stored_as(exam, code), mask), tuple(VECTOR["target_size"]))
+    clip = resized(crop_of(exam.stored_as(code), mask), tuple(VECTOR["target_size"]))
     np.testing.assert_allclose(clip, VECTOR["inference"]["tensor"], atol=1e-4)
 
 

@@ -5,7 +5,7 @@ from MamaMiaLib import make_phantom, read_exam
 from MamaMiaLib.phantom.marker import is_phantom
 from MamaMiaLib.phantom.writing import write_phantom
 
-from support.exams import exam_of, stored_as
+from support.exams import exam_of
 
 
 @pytest.mark.parametrize("form", ["nifti", "dicom"])
@@ -14,7 +14,7 @@ def test_a_phantom_is_the_same_and_still_a_phantom_after_saving(phantom, tmp_pat
     exam = read_exam(tmp_path)
     assert (exam.id, exam.grid.matches(phantom.exam.grid)) == ("PHANTOM_000", True)
     np.testing.assert_array_equal(exam.subtraction.array, make_phantom(0).exam.subtraction.array)
-    assert is_phantom(stored_as(exam, "SAR"))
+    assert is_phantom(exam.stored_as("SAR"))
 
 
 def test_a_changed_phantom_no_longer_passes_for_one(phantom):

@@ -17,7 +17,7 @@ from MamaMiaLib.segmentation.engine import run_ensemble
 from MamaMiaLib.segmentation.resampling import Resize
 from MamaMiaLib.segmentation.tiles import tiles_over
 
-from support.exams import axial_grid, dice, exam_of, stored_as
+from support.exams import axial_grid, dice, exam_of
 from support.models import stock_labels, tiny_plans, write_nnunet
 
 shapes = st.tuples(*[st.integers(2, 24)] * 3)
@@ -99,7 +99,7 @@ def test_one_of_several_labels_matches_the_stock_predictor(tmp_path, dataset):
 
 @pytest.mark.parametrize(("spacing", "code"), [((2, 1, 1), "LAI"), ((1, 1, 2), "PSL")])
 def test_the_model_sees_the_exam_in_its_own_orientation(tmp_path, spacing, code):
-    exam = stored_as(blotchy_exam((20, 22, 18), spacing), "SRP")
+    exam = blotchy_exam((20, 22, 18), spacing).stored_as("SRP")
     folder = write_nnunet(tmp_path, inference_allowed_mirroring_axes=None)
     model = add_model(folder, "m", ImportChoices("first-post", orientation=("LAI", "PSL")))
     seen = reoriented(exam.phases[1].volume, code)

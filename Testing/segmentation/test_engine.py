@@ -15,7 +15,7 @@ from MamaMiaLib.segmentation.schedule import Schedule
 from MamaMiaLib.segmentation.search import EVERYWHERE
 from MamaMiaLib.segmentation.tally import Tally
 
-from support.exams import axial_grid, dice, noise_exam, stored_as
+from support.exams import axial_grid, dice, noise_exam
 from support.models import tiny_plans, write_nnunet
 
 EXAM = noise_exam(axial_grid((20, 36, 30), (1.8, 1, 1)))
@@ -43,7 +43,7 @@ def test_all_48_storage_orders_give_one_mask(model):
     expected = run_ensemble(EXAM, model, "preview").mask.array
     assert expected.any()
     for code in ALL_ORIENTATIONS:
-        mask = run_ensemble(stored_as(EXAM, code), model, "preview").mask
+        mask = run_ensemble(EXAM.stored_as(code), model, "preview").mask
         np.testing.assert_array_equal(on_grid(mask, EXAM.grid, labels=True).array, expected)
 
 
@@ -64,13 +64,16 @@ def test_an_observer_gets_a_mask_after_any_pass_and_may_keep_it(model):
         def wants_draft(self):
             return True
 
-        def draft(self, mask):
-            drafts.append(mask.array)
-
         def satisfied(self):
             return len(drafts) == 3
 
-    run = run_ensemble(EXAM, model, "reference", observer=Keeper())
+    run = run_ensemble(
+        EXAM,
+        model,
+        "reference",
+        observer=Keeper(),
+        on_draft=lambda draft: drafts.append(draft.mask.array),
+    )
     assert (run.passes, run.stopped_early, run.unseen_tiles) == (3, True, 15)
     assert 0 < drafts[0].sum() < drafts[2].sum()
     np.testing.assert_array_equal(run.mask.array, drafts[2])

@@ -5,7 +5,6 @@ from scipy.spatial.transform import Rotation
 
 from MamaMiaLib.exam.exam import Exam, Phase
 from MamaMiaLib.imaging.grid import Grid
-from MamaMiaLib.imaging.orientation import reoriented
 from MamaMiaLib.imaging.volume import Volume
 
 
@@ -34,11 +33,6 @@ def noise_exam(grid, phases=3):
     """Each phase is brighter than the one before."""
     arrays = [noise_volume(grid, n).array + np.int16(200 * n) for n in range(phases)]
     return exam_of(arrays, grid, [90.0 * n for n in range(phases)])
-
-
-def stored_as(exam, code):
-    volumes = [reoriented(phase.volume, code) for phase in exam.phases]
-    return exam_of([volume.array.copy() for volume in volumes], volumes[0].grid, exam.times_s)
 
 
 def ellipsoid(grid, centre, radii):

@@ -91,14 +91,14 @@ def series_name(header: pydicom.Dataset) -> str:
 
 
 def scan(
-    files: Sequence[Path], root: Path, observer: Observer
+    files: Sequence[Path], root: Path | None, observer: Observer
 ) -> tuple[list[Frame], list[LeftOut]]:
     """The MR images among files, and why each other file is not one."""
     frames: dict[object, Frame] = {}
     unused: list[LeftOut] = []
     for done, file in enumerate(files):
         observer.progress("Reading DICOM headers", done, len(files))
-        name = file.relative_to(root).as_posix()
+        name = file.relative_to(root).as_posix() if root else file.name
         try:
             with warnings.catch_warnings(action="ignore"):  # They quote values, names included.
                 found = _read(file)

@@ -66,6 +66,7 @@ def exam_from_frames(
         ordered_by=ordered_by,
         left_out=tuple(left_out),
         study_date=f"{date[:4]}-{date[4:6]}-{date[6:]}" if len(date) == 8 else None,
+        study_uid=str(header.get("StudyInstanceUID") or "") or None,
     )
 
 

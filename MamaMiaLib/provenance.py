@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from MamaMiaLib.segmentation.quality import Quality
+#: preview: one look at each tile. standard: until the mask has settled. reference: every pass.
+Quality = Literal["preview", "standard", "reference"]
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Provenance:
 
     def __str__(self) -> str:
         if self.method == "given":
-            return "Supplied by the user"
+            return "Drawn or supplied by the user"
         how = (
             f"Model '{self.model}', {self.quality} quality, "
             f"{self.passes} of {self.passes_total} passes on {self.device}"

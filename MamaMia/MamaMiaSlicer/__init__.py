@@ -1,0 +1,1 @@
+"""The Slicer side of MamaMia. Imports point one way: panel → session → scene → MamaMiaLib."""

@@ -1,0 +1,98 @@
+"""Operating the real panel from a script, for the self-test."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import slicer
+import vtk
+
+from MamaMiaLib.lesions.labels import PRIMARY
+from MamaMiaSlicer.scene import frames
+from MamaMiaSlicer.scene.mask import SEGMENT_IDS
+
+
+class Driver:
+    """Presses the panel's buttons, and lets the application run while it waits."""
+
+    def __init__(self) -> None:
+        slicer.util.selectModule("MamaMia")
+        self.panel = slicer.util.getModuleWidget("MamaMia").panel
+        self.ui, self.runtime = self.panel.ui, self.panel.runtime
+        self.session = self.runtime.session
+
+    def until(self, condition: Callable[[], object], timeout_s: float = 300) -> None:
+        """Run the application until something holds."""
+        deadline = time.monotonic() + timeout_s
+        while True:
+            slicer.app.processEvents()
+            if condition():
+                self.panel.refresh()
+                return
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"Still waiting. The panel says: {self.runtime.error}")
+            time.sleep(0.002)
+
+    def settle(self) -> None:
+        """Wait until all work is done and every figure is up to date. An error is raised."""
+        for _ in range(2):  # One figure's arrival may call for the next.
+            self.runtime.turn()
+            self.until(lambda: not (self.runtime.working or self.session.busy))
+        session = self.session
+        followers = (session.store, session.forecast, session.measured, session.classified)
+        for error in (self.runtime.error, *(follower.error for follower in followers)):
+            if error:
+                raise AssertionError(error)
+
+    def open_phantom(self) -> None:
+        """Open the phantom as its button in Sample Data does."""
+        [source] = slicer.modules.sampleDataSources["MamaMia"]
+        source.customDownloader(source)
+        self.settle()
+
+    def choose(self, box: Any, index: int) -> None:
+        """Choose in a combo box."""
+        box.currentIndex = index
+        box.activated(index)
+
+    def click_lesion(self, point: tuple[float, ...]) -> None:
+        """Press Click, and place the point at LPS coordinates of the exam."""
+        case = self.session.case
+        self.ui.clickButton.click()
+        case.part("Hint").AddControlPointWorld(frames.to_world(point, case.subtraction))
+        slicer.app.applicationLogic().GetInteractionNode().SwitchToViewTransformMode()
+        self.panel.refresh()
+
+    def paint_cube(self, corner: tuple[int, int, int], size: int) -> None:
+        """Paint into the primary segment through the embedded editor, from voxel (i, j, k) on."""
+        editor = self.ui.editor
+        self.ui.editButton.checked = True
+        self.panel.refresh()
+        editor.setCurrentSegmentID(SEGMENT_IDS[PRIMARY])
+        editor.setActiveEffectByName("Paint")
+        effect = editor.activeEffect()
+        brush = effect.defaultModifierLabelmap()
+        extent = [end for start in corner for end in (start, start + size - 1)]
+        slicer.vtkOrientedImageDataResample.FillImage(brush, 1, extent)
+        effect.saveStateForUndo()
+        effect.modifySelectedSegmentByLabelmap(brush, effect.ModificationModeAdd, extent)
+        editor.setActiveEffect(None)
+
+    def shift(self, node: Any, offset: tuple[float, float, float]) -> Any:
+        """Put a node under a new transform that turns it and moves it, and return the transform."""
+        motion = vtk.vtkTransform()
+        motion.Translate(offset)
+        motion.RotateZ(20)
+        transform = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLLinearTransformNode")
+        transform.SetMatrixTransformToParent(motion.GetMatrix())
+        node.SetAndObserveTransformNodeID(transform.GetID())
+        return transform
+
+    @property
+    def lesions(self) -> list[dict[str, Any]]:
+        """The lesions as last measured."""
+        return self.session.measured.value["lesions"]
+
+    def cell(self, row: int, column: int) -> str:
+        """A text in the lesion table."""
+        return self.ui.lesionTable.item(row, column).text()

@@ -1,0 +1,1 @@
+"""The panel. Each section reads the session several times a second."""

@@ -1,0 +1,91 @@
+"""Dialogs that choose an exam in the DICOM database or in the scene."""
+
+from typing import Any
+
+import qt
+import slicer
+from slicer.i18n import tr as _
+
+from MamaMiaLib.errors import MamaMiaError
+from MamaMiaLib.files import natural_key
+from MamaMiaSlicer.scene.case import Case
+
+
+def pick_study() -> list[str]:
+    """The files of the study that the user chooses; none if the user declines."""
+    database = slicer.dicomDatabase
+    patients = database.patients() if database and database.isOpen else ()
+    studies = [
+        (patient, study) for patient in patients for study in database.studiesForPatient(patient)
+    ]
+    if not studies:
+        raise MamaMiaError(_("The DICOM database is empty. Import a study, or open its folder."))
+    names = [
+        " · ".join(
+            filter(
+                None,
+                (
+                    database.fieldForPatient("PatientID", patient),
+                    database.fieldForStudy("StudyDate", study),
+                    database.fieldForStudy("StudyDescription", study),
+                ),
+            )
+        )
+        for patient, study in studies
+    ]
+    return [
+        file
+        for index in _choose(_("Choose a study"), names, several=False)
+        for series in database.seriesForStudy(studies[index][1])
+        for file in database.filesForSeries(series)
+    ]
+
+
+def pick_nodes() -> list[Any]:
+    """The volumes or the sequence that the user chooses, pre-contrast first by their names."""
+    own = [
+        case.part(role)
+        for case in Case.all_in(slicer.mrmlScene)
+        for role in ("Subtraction", "Phase", "Phases")
+    ]
+    sequences = [
+        node
+        for node in slicer.util.getNodesByClass("vtkMRMLSequenceNode")
+        if node.GetDataNodeClassName() == "vtkMRMLScalarVolumeNode"
+    ]
+    volumes = [
+        node
+        for node in slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")
+        if not node.IsA("vtkMRMLLabelMapVolumeNode")
+        and not slicer.modules.sequences.logic().GetFirstBrowserNodeForProxyNode(node)
+    ]
+    nodes = [node for node in (*volumes, *sequences) if node not in own]
+    nodes.sort(key=lambda node: ("pre" not in node.GetName().lower(), natural_key(node.GetName())))
+    if not nodes:
+        raise MamaMiaError(_("The scene has no other volumes or sequences. Load some first."))
+    title = _("Choose a sequence, or every phase")
+    return [
+        nodes[index] for index in _choose(title, [node.GetName() for node in nodes], several=True)
+    ]
+
+
+def _choose(title: str, names: list[str], *, several: bool) -> list[int]:
+    dialog, choices = qt.QDialog(slicer.util.mainWindow()), qt.QListWidget()
+    dialog.windowTitle = title
+    dialog.resize(480, 300)
+    choices.addItems(names)
+    if several:
+        choices.selectionMode = qt.QAbstractItemView.MultiSelection
+    else:
+        choices.currentRow = 0
+        choices.itemDoubleClicked.connect(lambda item: dialog.accept())
+    buttons = qt.QDialogButtonBox()
+    buttons.standardButtons = qt.QDialogButtonBox.Open | qt.QDialogButtonBox.Cancel
+    buttons.accepted.connect(dialog.accept)
+    buttons.rejected.connect(dialog.reject)
+    layout = qt.QVBoxLayout(dialog)
+    layout.addWidget(choices)
+    layout.addWidget(buttons)
+    chosen = sorted(map(choices.row, choices.selectedItems())) if dialog.exec_() else []
+    dialog.deleteLater()
+    return chosen

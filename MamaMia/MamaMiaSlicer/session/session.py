@@ -1,0 +1,234 @@
+"""Everything that the user can do, and the figures that follow from it."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from MamaMiaLib.analysis.options import NO_MODEL, Options
+from MamaMiaLib.errors import MamaMiaError
+from MamaMiaLib.worker.client import HeldExam, Worker
+from MamaMiaSlicer.scene import annotations
+from MamaMiaSlicer.scene.case import Case
+from MamaMiaSlicer.scene.choices import Choices
+from MamaMiaSlicer.scene.hints import hint_of, hint_signature
+from MamaMiaSlicer.scene.mask import Mask
+from MamaMiaSlicer.scene.opening import create_case
+from MamaMiaSlicer.session.activity import Activity
+from MamaMiaSlicer.session.follower import Follower
+from MamaMiaSlicer.session.run import Run
+
+Result = dict[str, Any]
+
+_CHOICE_OF = {"segmentation": "Model", "pcr": "PcrModel"}
+#: Edits closer together than this are measured as one.
+_SETTLE_S = 0.25
+
+
+class Session:
+    """Two workers keep the application free.
+
+    `helper` runs in Slicer's own Python, on this machine: it reads exams, outlines without a model
+    and measures, with nothing to install. `engine`, if there is one, runs the models.
+    """
+
+    def __init__(self, scene: Any, helper: Worker, engine: Worker | None) -> None:
+        self.scene, self.helper, self.engine = scene, helper, engine
+        self.choices = Choices(scene)
+        self.activity = Activity()
+        #: The segmentation run under way.
+        self.run: Run | None = None
+        #: Raised to have the model store listed again.
+        self.store_version = 0
+        self.store = Follower(self._store_inputs, lambda: self.with_engine("list_models"))
+        self.formats = Follower(lambda: self.case and True, lambda: self.helper.call("formats"))
+        self.forecast = Follower(self._forecast_inputs, self._forecast, _SETTLE_S)
+        self.measured = Follower(self._mask_inputs, self._measure, _SETTLE_S)
+        self.classified = Follower(self._pcr_inputs, self._classify)
+        #: The place, in the measured lesions, of the one that the views show.
+        self.selected = 0
+        self._drawn: tuple[Case | None, Result | None, int] = (None, None, 0)
+
+    @property
+    def case(self) -> Case | None:
+        """The current exam."""
+        return self.choices.case
+
+    @property
+    def mask(self) -> Mask | None:
+        """The current exam's current mask."""
+        return (case := self.case) and Mask.current(case)
+
+    @property
+    def busy(self) -> bool:
+        """Whether any figure is being worked out."""
+        followers = (self.store, self.formats, self.forecast, self.measured, self.classified)
+        return any(follower.pending for follower in followers)
+
+    def update(self) -> None:
+        """Catch up with the scene. Call it often, from inside the event loop."""
+        for follower in (self.store, self.formats, self.measured):
+            follower.update()
+        for follower in (self.classified, self.forecast):
+            follower.update(start=self.run is None)
+        self._draw()
+
+    def models(self, kind: str) -> list[str]:
+        """The models that suit the exam, those made for phantoms first; and last, no model."""
+        phantom = bool((case := self.case) and case.get("Phantom"))
+        listed = (self.store.value or {}).get("models", [])
+        suited = (m for m in listed if m["kind"] == kind and (phantom or not m["phantoms_only"]))
+        return [
+            *(m["name"] for m in sorted(suited, key=lambda m: not m["phantoms_only"])),
+            NO_MODEL,
+        ]
+
+    def model(self, kind: str) -> str:
+        """The user's choice if it suits the exam, else the first model that does."""
+        names = self.models(kind)
+        chosen = self.choices.get(_CHOICE_OF[kind])
+        return chosen if chosen in names else names[0]
+
+    def choose_model(self, kind: str, name: str) -> None:
+        """Remember the user's choice."""
+        self.choices.set(_CHOICE_OF[kind], name)
+
+    def options(self) -> Options:
+        """The panel's choices for the current exam."""
+        case = self._require_case()
+        return Options(
+            model=self.model("segmentation"),
+            pcr_model=self.model("pcr"),
+            quality=self.choices.get("Quality", "standard"),
+            device=self.choices.get("Device", "auto"),
+            hr=case.get("HR"),
+            her2=case.get("HER2"),
+            **hint_of(case),
+        )
+
+    async def with_engine(self, job: str, exam: HeldExam | None = None, **arguments: Any) -> Any:
+        """Run a job on the worker that has the models."""
+        if self.engine is None:
+            raise MamaMiaError("Models need the worker's environment. Set it up in the settings.")
+        return await self.engine.call(job, exam, **arguments)
+
+    async def open(self, job: str, beside: Any = None, **arguments: Any) -> Case:
+        """Have the helper read an exam, and make it the current one. The previous one stays."""
+        found = await self.helper.call(job, None, self.activity, interruptible=True, **arguments)
+        case = create_case(self.scene, beside=beside, **found)
+        self.choices.case = case
+        Mask.create(case)
+        return case
+
+    async def segment(self, **overrides: Any) -> None:
+        """Segment the current exam, showing the mask as it sharpens."""
+        case = self._require_case()
+        self.run = run = Run(case, self.choices)
+        self.activity.on_draft = run.show
+        try:
+            if overrides.get("model", self.choices.get("Model")) != NO_MODEL:
+                await self.store.settled()
+            options = replace(self.options(), **overrides)
+            call: Callable[..., Any] = (
+                self.helper.call if options.model == NO_MODEL else self.with_engine
+            )
+            made = await call(
+                "segment", _held(case), observer=self.activity, interruptible=True, options=options
+            )
+            run.show(made["mask"], made["provenance"])
+            self.selected = 0
+        except BaseException:
+            run.undo()
+            raise
+        finally:
+            self.run = None
+
+    async def results(self) -> Result:
+        """The content of result.json for the mask as it is now."""
+        await self.store.settled()
+        measured = await self.measured.settled()
+        result = await self.classified.settled() or measured
+        if result is None:
+            raise MamaMiaError("There is no mask yet. Segment the exam, or draw one.")
+        return result
+
+    async def export(self, folder: Path) -> list[str]:
+        """Write the mask as it is now, with its results, in every format that can be made."""
+        await self.store.settled()
+        if self._mask_inputs() is None:
+            raise MamaMiaError("There is no mask yet. Segment the exam, or draw one.")
+        case, subject = self._require_case(), self._subject()
+        title, in_slicer = case.exam().title, self.engine is None
+        files = await (self.engine or self.helper).call(
+            "render", _held(case), self.activity, in_slicer=in_slicer, **subject
+        )
+        by_person = subject["provenance"].by_person
+        return await self.helper.call(
+            "place", files=files, folder=str(folder), exam_title=title, by_person=by_person
+        )
+
+    def _require_case(self) -> Case:
+        if (case := self.case) is None:
+            raise MamaMiaError("There is no exam. Open one first.")
+        return case
+
+    def _subject(self, **overrides: Any) -> dict[str, Any]:
+        """The mask and the options, as the jobs that measure take them."""
+        assert self.mask
+        labels, provenance = self.mask.read()
+        return {
+            "mask": labels,
+            "provenance": provenance,
+            "options": replace(self.options(), **overrides),
+        }
+
+    def _store_inputs(self) -> Hashable:
+        return self.engine and (self.engine, self.store_version)
+
+    def _forecast_inputs(self) -> Hashable:
+        if not (case := self.case) or (model := self.model("segmentation")) == NO_MODEL:
+            return None
+        settings = (self.choices.get("Quality"), self.choices.get("Device"))
+        return (case.signature, hint_signature(case), self._store_inputs(), model, settings)
+
+    async def _forecast(self) -> float:
+        return await self.with_engine(
+            "forecast", _held(self._require_case()), options=self.options()
+        )
+
+    def _mask_inputs(self) -> Hashable:
+        if not (mask := self.mask) or mask.blank:
+            return None
+        return (mask.case.signature, mask.signature, mask.case.get("HR"), mask.case.get("HER2"))
+
+    async def _measure(self) -> Result:
+        subject = self._subject(pcr_model=NO_MODEL)
+        return await self.helper.call("assess", _held(self._require_case()), **subject)
+
+    def _pcr_inputs(self) -> Hashable:
+        if self.measured.value is None or (model := self.model("pcr")) == NO_MODEL:
+            return None
+        return (self._mask_inputs(), self._store_inputs(), model, self.choices.get("Device"))
+
+    async def _classify(self) -> Result:
+        return await self.with_engine("assess", _held(self._require_case()), **self._subject())
+
+    def _draw(self) -> None:
+        """Keep the markups, the curve and the terminology in step with the measurements."""
+        mask, result = self.mask, self.measured.value
+        earlier_case, earlier_result, earlier_selected = self._drawn
+        if result is earlier_result and self.selected == earlier_selected:
+            return
+        if earlier_case and earlier_case.usable:
+            annotations.hide_lesion(earlier_case)
+        if mask and result:
+            mask.describe(result)
+            self.selected = self.selected if self.selected < len(result["lesions"]) else 0
+            if result["lesions"]:
+                lesion, times_s = result["lesions"][self.selected], result["kinetics"]["times_s"]
+                annotations.show_lesion(mask.case, lesion, times_s)
+        self._drawn = (self.case, result, self.selected)
+
+
+def _held(case: Case) -> HeldExam:
+    return HeldExam(case.signature, case.for_worker)

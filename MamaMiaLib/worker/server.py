@@ -1,0 +1,138 @@
+"""The worker's loop. One thread listens, so that a job can be steered while it runs.
+
+Requests are {"id", "job", "arguments"}, with "exam" when the exam changes, and {"id", "steer"}.
+Replies are {"id", "event", …}: any "progress" and "draft", then "done", "failed" or "cancelled".
+"""
+
+import logging
+import os
+import queue
+import sys
+import threading
+import time
+from typing import Any, BinaryIO
+
+from MamaMiaLib.errors import CancelledError, MamaMiaError, explained
+from MamaMiaLib.imaging.volume import Volume
+from MamaMiaLib.progress import Observer
+from MamaMiaLib.provenance import Provenance
+from MamaMiaLib.worker.messages import GREETING, PROTOCOL, Message, decoder, encode
+
+logger = logging.getLogger(__name__)
+
+_REPORT_INTERVAL_S = 0.1
+_DRAFT_INTERVAL_S = 1.5
+#: How long a job gets to tidy up after its client has gone.
+_LAST_WORDS_S = 0.5
+
+
+class _Call(Observer):
+    """One request, and the channel on which its job reports."""
+
+    def __init__(self, request: Message, output: BinaryIO) -> None:
+        self.request, self._output = request, output
+        self.steering: set[str] = set()
+        self._stage, self._next_report, self._next_draft = "", 0.0, 0.0
+        self._draft_started, self._found_something = 0.0, False
+
+    def send(self, event: str, **content: Any) -> None:
+        self._output.writelines(encode({"id": self.request["id"], "event": event, **content}))
+        self._output.flush()
+
+    def progress(self, stage: str, done: int = 0, total: int = 0) -> None:
+        if "cancel" in self.steering:
+            raise CancelledError
+        if stage != self._stage or time.monotonic() >= self._next_report:
+            self._stage, self._next_report = stage, time.monotonic() + _REPORT_INTERVAL_S
+            self.send("progress", stage=stage, done=done, total=total)
+
+    def wants_draft(self) -> bool:
+        self._draft_started = time.monotonic()
+        return self._draft_started >= self._next_draft
+
+    def draft(self, mask: Volume, provenance: Provenance) -> None:
+        mask = mask.cropped()
+        self._found_something |= bool(mask.array.any())
+        if self._found_something:
+            self.send("draft", mask=mask, provenance=provenance)
+        # Drafts take at most a fifth of the time, and come at once until there is a mask to see.
+        now = time.monotonic()
+        pause = _DRAFT_INTERVAL_S if self._found_something else 0
+        self._next_draft = now + max(pause, 4 * (now - self._draft_started))
+
+    def satisfied(self) -> bool:
+        return "keep" in self.steering
+
+
+def serve() -> None:
+    """Run jobs, one at a time, until standard input closes."""
+    source, output = _take_standard_streams()
+    output.write(b"%s%d\n" % (GREETING, PROTOCOL))
+    output.flush()
+    calls: dict[int, _Call] = {}
+    waiting: queue.SimpleQueue[_Call] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(source, output, calls, waiting), daemon=True).start()
+
+    from MamaMiaLib.worker.jobs import Jobs  # Slow; meanwhile the first exam can arrive.
+
+    jobs = Jobs()
+    while call := waiting.get():
+        try:
+            with explained():
+                jobs.hold(call.request.pop("exam", None))
+                call.progress("Starting")
+                value = jobs.run(call.request["job"], call.request["arguments"], call)
+            call.send("done", value=value)
+        except CancelledError:
+            call.send("cancelled")
+        except MamaMiaError as error:
+            call.send("failed", message=str(error))
+        except Exception as error:  # The worker must outlive a fault in one job.
+            logger.exception("A job failed")
+            call.send("failed", message=_unexpected(error))
+        del calls[call.request["id"]]
+
+
+def _unexpected(error: Exception) -> str:
+    if isinstance(error, ImportError):
+        return f"The worker's environment is incomplete ({error}). Repair it in the settings."
+    return f"MamaMia met an unexpected fault ({error!r}). Please report it."
+
+
+def _take_standard_streams() -> tuple[BinaryIO, BinaryIO]:
+    """Keep the streams for messages, so that no library can read from them or print into them."""
+    source, output = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    return source, output
+
+
+def _listen(
+    source: Any, output: BinaryIO, calls: dict[int, _Call], waiting: queue.SimpleQueue[_Call]
+) -> None:
+    status = 0
+    try:
+        while (request := _receive(source)) is not None:
+            if "steer" not in request:
+                calls[request["id"]] = _Call(request, output)
+                waiting.put(calls[request["id"]])
+            elif call := calls.get(request["id"]):
+                call.steering.add(request["steer"])
+    except Exception as error:  # Nothing later in the stream can be trusted.
+        logger.error("The worker cannot read a message: %r", error)
+        status = 1
+    for call in list(calls.values()):
+        call.steering.add("cancel")
+    time.sleep(_LAST_WORDS_S if calls else 0)
+    os._exit(status)
+
+
+def _receive(source: Any) -> Message | None:
+    parts = decoder()
+    try:
+        while source.readinto(buffer := next(parts)) == len(buffer):
+            pass
+    except StopIteration as end:
+        return end.value
+    return None
