@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 import slicer
-import vtk
 
 from MamaMiaLib.lesions.labels import PRIMARY
 from MamaMiaSlicer.scene import frames
@@ -77,16 +76,6 @@ class Driver:
         effect.saveStateForUndo()
         effect.modifySelectedSegmentByLabelmap(brush, effect.ModificationModeAdd, extent)
         editor.setActiveEffect(None)
-
-    def shift(self, node: Any, offset: tuple[float, float, float]) -> Any:
-        """Put a node under a new transform that turns it and moves it, and return the transform."""
-        motion = vtk.vtkTransform()
-        motion.Translate(offset)
-        motion.RotateZ(20)
-        transform = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLLinearTransformNode")
-        transform.SetMatrixTransformToParent(motion.GetMatrix())
-        node.SetAndObserveTransformNodeID(transform.GetID())
-        return transform
 
     @property
     def lesions(self) -> list[dict[str, Any]]:

@@ -81,6 +81,11 @@ class Runtime:
         """Catch up with the scene, and let the coroutines run for a moment."""
         if self._loop.is_running() or slicer.mrmlScene.IsBatchProcessing():
             return
+        with slicer.util.RenderBlocker():  # One redraw for all that a turn changes.
+            self.advance()
+
+    def advance(self) -> None:
+        """One turn, without the redraw that follows it."""
         busy = self.working or self.session.busy
         self._loop.call_soon(self._update)
         self._loop.call_later(_TURN_S if busy else 0, self._loop.stop)

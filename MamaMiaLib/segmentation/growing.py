@@ -20,6 +20,9 @@ from MamaMiaLib.segmentation.search import Search
 #: The outline's level, from the surroundings (0) to the lesion (1).
 _LEVEL = 0.5
 _ROUNDS = 3
+#: With more of its surroundings than this over the outline's level, a body is a patch of background
+#: enhancement. A large one, found from a mere point, is allowed half as much.
+_OPEN_BORDER, _LARGE_ML = 0.18, 10
 #: How far from the point a lesion may reach.
 _REACH_MM = 110
 #: The spacing at which shapes are judged; the outline itself is drawn on the exam's voxels.
@@ -47,19 +50,31 @@ def grow_lesion(subtraction: Volume, search: Search, point: np.ndarray | None) -
     background = float(np.median(sample))
     floor = background + max(4 * np.median(np.abs(sample - background)), 1e-3 * np.ptp(sample))
 
-    seed = _seed_in(coarse, search, floor) if point is None else _seed_at(coarse, point, floor)
+    seeds = [_seed_in(coarse, search, floor)] if point is None else _seeds_at(coarse, point, floor)
+    for seed in seeds:
+        body, threshold, open_border = _outline(coarse, seed, background)
+        sprawls = point is not None and body.array.sum() * coarse.grid.voxel_ml > _LARGE_ML
+        if open_border <= _OPEN_BORDER / (2 if sprawls else 1):
+            mask = Volume.zeros(standard.grid)
+            _draw(mask[region], fine, body, threshold)
+            return on_grid(search.confine(mask), subtraction.grid, labels=True)
+    raise MamaMiaError(
+        "No lesion stands out there: the enhancement runs on into its surroundings. "
+        "Point at the lesion's brightest part, or draw a tight box around it."
+    )
+
+
+def _outline(coarse: Volume, seed: _Seed, background: float) -> tuple[Volume, float, float]:
+    """The body at a seed, the level of its outline, and the share of its surroundings over it."""
     threshold = background + _LEVEL * (seed.level - background)
     for _ in range(_ROUNDS):  # Each outline tells more of the lesion's and surroundings' levels.
         body = body_at(Volume(coarse.array > threshold, coarse.grid), seed.voxel)
-        level, around = _levels(coarse, body)
-        previous = threshold
+        inside, ring = _inside_and_ring(coarse, body)
+        level, around, previous = float(np.median(inside)), float(np.median(ring)), threshold
         threshold = min(around + _LEVEL * (level - around), 0.99 * coarse.array[seed.voxel])
         if abs(threshold - previous) < 0.03 * (level - around):
             break
-
-    mask = Volume.zeros(standard.grid)
-    _draw(mask[region], fine, body, threshold)
-    return on_grid(search.confine(mask), subtraction.grid, labels=True)
+    return body, threshold, float((ring > threshold).mean())
 
 
 def _smoothed(volume: Volume) -> Volume:
@@ -71,8 +86,8 @@ def _nothing(where: str) -> MamaMiaError:
     return MamaMiaError(f"Nothing enhances {where}. Check its position on the subtraction.")
 
 
-def _seed_at(coarse: Volume, point: np.ndarray, floor: float) -> _Seed:
-    """The nearest enhancing voxel. A click in a necrotic centre or just outside finds the rim."""
+def _seeds_at(coarse: Volume, point: np.ndarray, floor: float) -> list[_Seed]:
+    """Enhancing voxels to try: at the point, then on a brighter rim around it."""
     region = Box.around(point, _PROBES[-1][0]).region(coarse.grid)
     if region is None:
         raise _nothing("at the point")
@@ -83,11 +98,16 @@ def _seed_at(coarse: Volume, point: np.ndarray, floor: float) -> _Seed:
         np.percentile(values[distances <= max(radius, distances.min())], share, method="higher")
         for radius, share in _PROBES
     ]
-    level = max(levels[:2]) if max(levels[:2]) > max(floor, 0.4 * levels[2]) else levels[2]
-    if level <= floor:
+    near, wide = max(levels[:2]), levels[2]
+    tried = [near] * bool(near > 0.4 * wide) + [wide] * bool(wide > near)
+    seeds = [
+        _Seed(tuple(voxels[np.where(values >= 0.85 * level, distances, np.inf).argmin()]), level)
+        for level in tried
+        if level > floor
+    ]
+    if not seeds:
         raise _nothing("at the point")
-    nearest = np.where(values >= 0.85 * level, distances, np.inf).argmin()
-    return _Seed(tuple(voxels[nearest]), float(level))
+    return seeds
 
 
 def _seed_in(coarse: Volume, search: Search, floor: float) -> _Seed:
@@ -103,14 +123,14 @@ def _seed_in(coarse: Volume, search: Search, floor: float) -> _Seed:
     return _Seed(voxel, float(min(peak, coarse.array[voxel])))
 
 
-def _levels(coarse: Volume, body: Volume) -> tuple[float, float]:
-    """The median subtraction in a body, and just outside it."""
+def _inside_and_ring(coarse: Volume, body: Volume) -> tuple[np.ndarray, np.ndarray]:
+    """The subtraction's values in a body, and just outside it."""
     region = bounding_region(body.array)
     assert region
     region = widened(region, 3, body.grid.shape)
     values, inside = coarse.array[region], body.array[region]
     ring = ndimage.maximum_filter(inside, 7) & ~ndimage.maximum_filter(inside, 3)
-    return float(np.median(values[inside])), float(np.median(values[ring])) if ring.any() else 0.0
+    return values[inside], values[ring] if ring.any() else np.zeros(1)
 
 
 def _draw(mask: Volume, fine: Volume, body: Volume, threshold: float) -> None:

@@ -85,6 +85,7 @@ def _for_display(exam: Exam) -> dict[str, Any]:
     )
     return {
         "exam": replace(shown, phases=tuple(phases)),
+        "subtraction": shown.subtraction,
         "storage_order": orientation_of(exam.grid),
         "phantom": is_phantom(exam),
     }

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from MamaMiaLib import Box, MamaMiaError
+from MamaMiaLib import Box, MamaMiaError, read_exam
 from MamaMiaLib.imaging.orientation import on_grid, reoriented
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.segmentation.growing import grow_lesion
@@ -63,6 +63,16 @@ def test_where_nothing_enhances_nothing_is_invented():
         grow_lesion(image, EVERYWHERE, np.array([0, 70.0, 0]))
     with pytest.raises(MamaMiaError, match="Nothing enhances in the box"):
         grow_lesion(image, EVERYWHERE.within("the box", Box.around((0, 70, 0), 15)), None)
+
+
+def test_in_real_anatomy_normal_tissue_is_refused_and_a_planted_lesion_found(public_data):
+    image = read_exam(public_data / "siemens-dce-slab.zip").subtraction
+    for voxel in ((5, 100, 128), (5, 140, 135), (5, 125, 228)):
+        with pytest.raises(MamaMiaError, match=r"No lesion stands out|Nothing enhances"):
+            grow_lesion(image, EVERYWHERE, image.grid.points(voxel))
+        lesion = ellipsoid(image.grid, image.grid.points(voxel), 8)
+        planted = Volume(image.array + 80 * lesion, image.grid)
+        assert dice(grow_lesion(planted, EVERYWHERE, image.grid.points(voxel)).array, lesion) > 0.9
 
 
 def test_expert_outlines_made_to_enhance_are_recovered(public_data):

@@ -40,10 +40,11 @@ class CorrectSection(Section):
         ui.editButton.toggled.connect(self._toggle_editor)
         ui.maskBox.connect("activated(int)", self._switch)
         self._attach_settings()
+        editor.setMRMLScene(slicer.mrmlScene)
         editor.setEffectNameOrder(list(_EFFECTS))
         editor.unorderedEffectsVisible = False
         editor.setMaximumNumberOfUndoStates(20)
-        editor.setMRMLScene(slicer.mrmlScene)
+        editor.maskingSectionVisible = False
         # Two segments need no room for twenty.
         slicer.util.findChild(editor, "SegmentsTableResizableFrame").setFixedHeight(
             5 * editor.fontMetrics().height() + 6
@@ -65,7 +66,9 @@ class CorrectSection(Section):
         ui, case, mask = self.ui, self.session.case, self.session.mask
         result = self.session.measured.value
         ui.correctSection.enabled = case is not None
-        self._attach_editor(mask)
+        # Attaching the editor scans the whole volume, so that waits until it is needed.
+        attached = mask and ui.editor.segmentationNode() is mask.node
+        self._attach_editor(mask if attached or ui.editButton.checked else None)
         masks = case.parts("Masks") if case else []
         ui.maskBox.visible = len(masks) > bool(mask)
         fill(ui.maskBox, [node.GetName() for node in masks], masks.index(mask.node) if mask else -1)
@@ -108,6 +111,7 @@ class CorrectSection(Section):
     def _change(self, change: Callable[[Volume, Any], Volume]) -> None:
         self.runtime.turn()  # An edit a moment ago may have outdated the table.
         if (mask := self.session.mask) and (lesion := self._lesion()):
+            self._attach_editor(mask)
             self.ui.editor.saveStateForUndo()
             mask.write(change(mask.read()[0], lesion["inner_point"]))
             self.session.selected = 0
@@ -131,6 +135,7 @@ class CorrectSection(Section):
             if editor.segmentationNode():
                 editor.setActiveEffect(None)
                 editor.setSegmentationNode(None)
+                editor.setSourceVolumeNode(None)
             return
         self._attach_settings()
         if editor.segmentationNode() is not mask.node:

@@ -65,7 +65,7 @@ def _markup(case: Case, role: str) -> Any:
         display.SetHandlesInteractive(False)
         display.SetFillVisibility(False)
         display.SetGlyphScale(1.2)
-        display.SetSliceProjection(True)
+        display.SetVisibility3D(False)  # In a MIP it would only hide voxels.
     node.SetAndObserveTransformNodeID(case.subtraction.GetTransformNodeID())
     node.SetDisplayVisibility(True)
     return node

@@ -6,12 +6,18 @@ from typing import Any
 import slicer
 
 from MamaMiaLib.exam.exam import Exam
+from MamaMiaLib.imaging.volume import Volume
 from MamaMiaSlicer.scene.case import FORMAT_VERSION, KIND, Case
 from MamaMiaSlicer.scene.volumes import fill_node, set_window
 
 
 def create_case(
-    scene: Any, exam: Exam, storage_order: str, phantom: bool, beside: Any = None
+    scene: Any,
+    exam: Exam,
+    storage_order: str,
+    phantom: bool,
+    subtraction: Volume,
+    beside: Any = None,
 ) -> Case:
     """Put an exam into the scene. `beside` is a volume whose transform and study it shares.
 
@@ -34,11 +40,11 @@ def create_case(
     }
     for name, value in facts.items():
         case.set(name, value)
-    subtraction = case.add_part("Subtraction", "vtkMRMLScalarVolumeNode", "subtraction")
-    subtraction.SetAndObserveTransformNodeID(beside and beside.GetTransformNodeID())
+    node = case.add_part("Subtraction", "vtkMRMLScalarVolumeNode", "subtraction")
+    node.SetAndObserveTransformNodeID(beside and beside.GetTransformNodeID())
     tree = scene.GetSubjectHierarchyNode()
-    tree.CreateItem(_study(tree, exam, beside), subtraction)
-    case.show_subtraction(exam.subtraction)
+    tree.CreateItem(_study(tree, exam, beside), node)
+    case.show_subtraction(subtraction)
     _add_phases(case, exam)
     return case
 

@@ -1,0 +1,132 @@
+"""More cases for the real panel than the self-test has. They run inside Slicer."""
+
+import tempfile
+import unittest
+from pathlib import Path
+
+import numpy as np
+import qt
+import slicer
+from DICOMLib import DICOMUtils
+
+from MamaMiaLib import make_phantom
+from MamaMiaLib.exam.writing import write_phases
+from MamaMiaLib.phantom.writing import write_phantom
+from MamaMiaSlicer.driver import Driver
+from MamaMiaSlicer.panel import segment
+from MamaMiaSlicer.scene import frames
+from MamaMiaSlicer.scene.mask import SEGMENT_IDS
+
+PHANTOM = make_phantom()
+
+
+def answer_next_dialog(answer):
+    qt.QTimer.singleShot(300, lambda: answer(slicer.app.activeModalWidget()))
+
+
+def choose_everything(dialog):
+    slicer.util.findChildren(dialog, className="QListWidget")[0].selectAll()
+    dialog.accept()
+
+
+class PanelCases(unittest.TestCase):
+    def setUp(self):
+        slicer.mrmlScene.Clear()
+        self.user = Driver()
+        self.ui, self.session = self.user.ui, self.user.session
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def open_from(self, source):
+        answer_next_dialog(choose_everything)
+        actions = self.ui.otherSourcesButton.menu().actions()
+        next(action for action in actions if source in action.text).trigger()
+        self.user.settle()
+
+    def test_left_handed_volumes_under_a_transform_land_right(self):
+        paths = write_phases(PHANTOM.exam.stored_as("LAS"), self.folder)
+        nodes = [slicer.util.loadVolume(str(path), {"singleFile": True}) for path in paths[::-1]]
+        transform = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLLinearTransformNode")
+        matrix = np.array([[0, -1, 0, 40], [1, 0, 0, -15], [0, 0, 1, 25], [0, 0, 0, 1.0]])
+        transform.SetMatrixTransformToParent(frames.to_vtk(matrix))
+        for node in nodes:
+            node.SetAndObserveTransformNodeID(transform.GetID())
+        self.open_from("scene")
+        self.user.choose(self.ui.modelBox, self.ui.modelBox.count - 1)
+        self.user.click_lesion(tuple(PHANTOM.lesions[0].centre))
+        self.user.settle()
+        assert self.user.lesions[0]["side"] == "right"
+        voxels = slicer.util.arrayFromSegmentBinaryLabelmap(
+            self.session.mask.node, SEGMENT_IDS[1], nodes[-2]
+        )
+        assert slicer.util.arrayFromVolume(nodes[-2])[voxels > 0].mean() > 400
+
+    def test_a_study_in_the_dicom_database_opens_under_its_study(self):
+        write_phantom(PHANTOM, self.folder / "dicom", "dicom")
+        with DICOMUtils.TemporaryDICOMDatabase(str(self.folder / "database")) as database:
+            DICOMUtils.importDicom(str(self.folder / "dicom"), database)
+            [study] = database.studiesForPatient(database.patients()[0])
+            self.open_from("DICOM")
+        assert "5 phases, ordered by AcquisitionTime" in self.ui.examLabel.text
+        tree = slicer.mrmlScene.GetSubjectHierarchyNode()
+        parent = tree.GetItemParent(tree.GetItemByDataNode(self.session.mask.node))
+        assert tree.GetItemUID(parent, "DICOM") == study
+
+    def test_a_long_run_offers_a_click_and_can_be_kept_early(self):
+        self.user.open_phantom()
+        self.session.choices.set("Quality", "reference")
+        self.user.settle()
+        self.addCleanup(setattr, segment, "LONG_S", segment.LONG_S)
+        segment.LONG_S = 0
+        self.user.panel.refresh()
+        assert "Click the lesion to be quicker" in self.ui.forecastLabel.text
+        segment.LONG_S = 10**6
+        self.ui.segmentButton.click()
+        self.user.until(lambda: self.session.activity.has_draft)
+        self.ui.keepButton.click()
+        self.user.settle()
+        made = self.session.measured.value["segmentation"]
+        assert 0 < made["passes"] < made["passes_total"]
+        assert made["notes"][0] in self.ui.remarksLabel.text
+
+    def test_a_crash_is_explained_and_closing_the_scene_drops_the_run(self):
+        self.user.open_phantom()
+        self.session.choices.set("Quality", "reference")
+        for mishap in (
+            lambda: self.session.engine.connection.process.kill(),
+            slicer.mrmlScene.Clear,
+        ):
+            self.user.until(lambda: not self.user.runtime.working)
+            self.ui.segmentButton.click()
+            self.user.until(lambda: self.session.run and self.session.activity.has_draft)
+            mishap()
+            self.user.until(lambda: not self.user.runtime.working)
+            assert ("It restarts" in self.ui.errorLabel.text) == bool(self.session.case)
+        assert not slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
+
+    def test_the_model_manager_shows_terms_adds_and_removes(self):
+        from MamaMiaLib.resources import BUNDLED_MODELS
+
+        manager = self.user.panel.settings.manager
+        self.addCleanup(manager.dialog.hide)
+        manager.dialog.show()
+        self.user.settle()
+        models = manager.ui.modelList
+        models.currentRow = models.count - 1
+        self.user.panel.refresh()
+        assert "non-commercial" in manager.ui.details.plainText
+        manager.ui.pathEdit.text, manager.ui.nameEdit.text = str(BUNDLED_MODELS / "demo"), "a-copy"
+        for button, present in ((manager.ui.addButton, True), (manager.ui.removeButton, False)):
+            self.user.panel.refresh()
+            button.click()
+            self.user.settle()
+            assert (models.item(0).text() == "a-copy") == present
+
+    def test_the_logic_blocks_for_scripts(self):
+        import MamaMia
+
+        write_phantom(PHANTOM, self.folder / "exam", "nifti")
+        logic = MamaMia.MamaMiaLogic()
+        logic.open(self.folder / "exam")
+        result = logic.segment(model="demo", quality="preview", side="left")
+        assert [lesion["side"] for lesion in result["lesions"]] == ["left"]
+        assert len(logic.export(self.folder / "out")) == 3
