@@ -12,6 +12,7 @@ from DICOMLib import DICOMUtils
 from MamaMiaLib import make_phantom
 from MamaMiaLib.exam.writing import write_phases
 from MamaMiaLib.phantom.writing import write_phantom
+from MamaMiaLib.resources import BUNDLED_MODELS
 from MamaMiaSlicer.driver import Driver
 from MamaMiaSlicer.panel import segment
 from MamaMiaSlicer.scene import frames
@@ -88,6 +89,14 @@ class PanelCases(unittest.TestCase):
         assert 0 < made["passes"] < made["passes_total"]
         assert made["notes"][0] in self.ui.remarksLabel.text
 
+    def test_the_box_button_places_a_box(self):
+        self.user.open_phantom()
+        self.ui.boxButton.click()
+        selection = slicer.app.applicationLogic().GetSelectionNode()
+        assert selection.GetActivePlaceNodeClassName() == "vtkMRMLMarkupsROINode"
+        assert selection.GetActivePlaceNodeID() == self.session.case.part("Hint").GetID()
+        self.ui.clearHintButton.click()
+
     def test_a_crash_is_explained_and_closing_the_scene_drops_the_run(self):
         self.user.open_phantom()
         self.session.choices.set("Quality", "reference")
@@ -104,11 +113,11 @@ class PanelCases(unittest.TestCase):
         assert not slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
 
     def test_the_model_manager_shows_terms_adds_and_removes(self):
-        from MamaMiaLib.resources import BUNDLED_MODELS
-
         manager = self.user.panel.settings.manager
         self.addCleanup(manager.dialog.hide)
-        manager.dialog.show()
+        self.ui.settingsSection.collapsed = False
+        self.user.panel.refresh()
+        self.ui.modelsButton.click()
         self.user.settle()
         models = manager.ui.modelList
         models.currentRow = models.count - 1

@@ -52,6 +52,8 @@ class ExamSection(Section):
         ui.examBox.visible = bool(cases)
         ui.examDetails.visible = ui.phaseRow.visible = case is not None
         fill(ui.examBox, [each.node.GetName() for each in cases], cases.index(case) if case else -1)
+        title = f": {case.node.GetName()[:24]}".replace("&", "&&") if case else ""
+        ui.examSection.text = _("1. Exam") + (title if ui.examSection.collapsed else "")
         if case is None:
             return
         names = [
@@ -65,7 +67,7 @@ class ExamSection(Section):
         ui.examLabel.text = _("{count} phases, ordered by {basis}.").format(
             count=len(case.order), basis=_("you") if case.get("Order") else case.get("OrderedBy")
         ) + (
-            " " + _("{count} left out (point here).").format(count=len(left_out))
+            " " + _("{count} left out; hover to see why.").format(count=len(left_out))
             if left_out
             else ""
         )

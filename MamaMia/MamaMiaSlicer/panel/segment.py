@@ -113,7 +113,8 @@ class SegmentSection(Section):
         if case := self.session.case:
             self.ui.editor.setActiveEffect(None)
             slicer.modules.markups.logic().SetActiveList(new_hint(case, kind))
-            slicer.modules.markups.logic().StartPlaceMode(False)
+            slicer.app.applicationLogic().GetInteractionNode().SwitchToSinglePlaceMode()
+            self.runtime.error = None
             self._awaiting_click = case if kind == "point" else None
 
     def _clear(self) -> None:

@@ -28,7 +28,7 @@ class SettingsSection(Section):
         )
         ui.deviceBox.connect("activated(int)", lambda n: session.choices.set("Device", _DEVICES[n]))
         self.connect_models(ui.pcrModelBox, "pcr")
-        ui.modelsButton.clicked.connect(self.manager.dialog.show)
+        ui.modelsButton.clicked.connect(lambda: self.manager.dialog.show())
         ui.setUpButton.clicked.connect(self._set_up)
         ui.workerEdit.text = workers.named_worker()
         ui.workerEdit.enabled = not os.environ.get("MAMAMIA_WORKER")

@@ -20,6 +20,7 @@ def new_hint(case: Case, kind: str) -> Any:
     display = node.GetDisplayNode()
     display.SetSelectedColor(_COLOUR)
     display.SetTextScale(0)
+    display.SetVisibility3D(False)
     display.SetFillVisibility(False)
     if kind == "point":
         node.SetMaximumNumberOfControlPoints(1)
