@@ -9,6 +9,7 @@ set(MODULE_PYTHON_SCRIPTS
   MamaMiaSlicer/panel/model_manager.py
   MamaMiaSlicer/panel/panel.py
   MamaMiaSlicer/panel/pickers.py
+  MamaMiaSlicer/panel/questions.py
   MamaMiaSlicer/panel/results.py
   MamaMiaSlicer/panel/section.py
   MamaMiaSlicer/panel/segment.py

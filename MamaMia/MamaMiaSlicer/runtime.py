@@ -57,7 +57,7 @@ class Runtime:
             command = workers.engine_command()
         except MamaMiaError as error:
             command, self.error = None, str(error)
-        self.session.engine = command and Worker(command)
+        self.session.engine = Worker(command) if command else None
 
     def start(self, work: Callable[[], Awaitable[Any]]) -> None:
         """Begin a task, after cancelling the one under way. A failure ends up in `error`."""

@@ -1,6 +1,7 @@
 """result.json: an analysis as plain data."""
 
 import hashlib
+from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
@@ -24,11 +25,14 @@ def voxel_checksum(mask: Volume) -> str:
 def result_of(analysis: Analysis) -> dict[str, Any]:
     """The content of result.json. The report and the panel show nothing else."""
     findings, pcr = analysis.findings, analysis.pcr
+    # Only counted here, since a stray file's name may hold the patient's.
+    left_out = dict(Counter(item.reason for item in analysis.exam.left_out))
     result = {
         "format_version": FORMAT_VERSION,
         "mamamia_version": __version__,
         "task": analysis.options.task,
-        "exam": analysis.exam.summary() | {"phantom": is_phantom(analysis.exam)},
+        "exam": analysis.exam.summary()
+        | {"left_out": left_out, "phantom": is_phantom(analysis.exam)},
         "segmentation": asdict(analysis.provenance)
         | {"description": str(analysis.provenance), "mask_sha256": voxel_checksum(analysis.mask)},
         "lesions": [asdict(lesion) for lesion in findings.lesions],

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from MamaMiaLib.errors import MamaMiaError, explained
-from MamaMiaLib.files import files_under, sha256, unpacked
+from MamaMiaLib.files import files_under, read_json, sha256, unpacked
 from MamaMiaLib.imaging.orientation import ALL_ORIENTATIONS, DICOM_ORDER, Plane, orientation_plane
 from MamaMiaLib.importing import classifiers, nnunet
 from MamaMiaLib.models import catalogue
@@ -84,7 +84,8 @@ def _convert(source: Model, target: Path, observer: Observer) -> tuple[Weights, 
 
 def _describe(folder: Path, choices: ImportChoices, published: catalogue.Entry | None) -> Model:
     files = files_under(folder)
-    if len(cards := [file for file in files if file.name == CARD_FILE]) == 1:
+    cards = [file for file in files if file.name == CARD_FILE and "method" in read_json(file)]
+    if len(cards) == 1:
         return Model.open(cards[0].parent)
     if results := nnunet.find_results(files, choices.configuration):
         model = Model(_describe_nnunet(results, choices, published), results)

@@ -43,7 +43,7 @@ def phantom_datasets(exam: Exam) -> list[list[Dataset]]:
     }
     series = []
     for number, phase in enumerate(exam.phases, 1):
-        of_phase = {"SeriesInstanceUID": generate_uid(), "SeriesNumber": number}
+        of_phase: dict[Any, Any] = {"SeriesInstanceUID": generate_uid(), "SeriesNumber": number}
         if phase.time_s is not None:
             of_phase["AcquisitionTime"] = f"{_START + timedelta(seconds=phase.time_s):%H%M%S}"
         images = []

@@ -88,6 +88,9 @@ def test_an_edit_is_read_from_the_voxels(case, labels, phantom):
     np.testing.assert_array_equal(whole(mask) == OTHER, labels.array == PRIMARY)
     mask.write(labels)
     assert not mask.edited
+    own = mask.node.GetSegmentation().AddEmptySegment("", "Lymph node")
+    assert (mask.edited, mask.foreign_segments) == (True, ["Lymph node"])
+    mask.node.GetSegmentation().RemoveSegment(own)
     mask.node.GetSegmentation().RemoveSegment(SEGMENT_IDS[OTHER])
     assert mask.edited
     np.testing.assert_array_equal(whole(mask), without_lesion(labels, small).array)

@@ -25,6 +25,10 @@ def answer_next_dialog(answer):
     qt.QTimer.singleShot(300, lambda: answer(slicer.app.activeModalWidget()))
 
 
+def press(text):
+    return lambda box: next(button for button in box.buttons() if button.text == text).click()
+
+
 def choose_everything(dialog):
     slicer.util.findChildren(dialog, className="QListWidget")[0].selectAll()
     dialog.accept()
@@ -80,7 +84,14 @@ class PanelCases(unittest.TestCase):
         segment.LONG_S = 0
         self.user.panel.refresh()
         assert "Click the lesion to be quicker" in self.ui.forecastLabel.text
-        segment.LONG_S = 10**6
+        answer_next_dialog(press("Click the lesion"))
+        self.ui.segmentButton.click()
+        assert self.session.case.part("Hint")
+        assert not self.user.runtime.working
+        self.user.panel.refresh()
+        self.ui.clearHintButton.click()
+        self.user.settle()
+        answer_next_dialog(press("Search the whole exam"))
         self.ui.segmentButton.click()
         self.user.until(lambda: self.session.activity.has_draft)
         self.ui.keepButton.click()
@@ -126,6 +137,8 @@ class PanelCases(unittest.TestCase):
         manager.ui.pathEdit.text, manager.ui.nameEdit.text = str(BUNDLED_MODELS / "demo"), "a-copy"
         for button, present in ((manager.ui.addButton, True), (manager.ui.removeButton, False)):
             self.user.panel.refresh()
+            if not present:
+                answer_next_dialog(press("Delete"))
             button.click()
             self.user.settle()
             assert (models.item(0).text() == "a-copy") == present

@@ -7,6 +7,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from MamaMiaLib.resources import RESOURCES
+from MamaMiaSlicer.panel.questions import ask
 from MamaMiaSlicer.panel.section import say
 from MamaMiaSlicer.runtime import Runtime
 
@@ -85,7 +86,7 @@ class ModelManager:
 
     def _remove(self) -> None:
         name = self._entry()["name"]
-        if slicer.util.confirmYesNoDisplay(_("Delete the model '{name}'?").format(name=name)):
+        if ask(_("Delete the model '{name}'?").format(name=name), _("Delete")) is not None:
             self._run("remove_model", name=name)
 
     def _run(self, job: str, **arguments: Any) -> None:

@@ -36,7 +36,7 @@ class ResultsSection(Section):
         if waiting or measured.pending:
             say(ui.pcrLabel, _("Updating the pCR estimate…"))
         else:
-            say(ui.pcrLabel, result and result["pcr"]["headline"])
+            say(ui.pcrLabel, result["pcr"]["headline"] if result else None)
         paragraphs = [*result["pcr"]["explanation"], _(SCOPE)] if result else []
         if classified.error:
             paragraphs = [classified.error, *(p for p in paragraphs if not p.startswith("Images"))]

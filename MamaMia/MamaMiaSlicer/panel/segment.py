@@ -5,6 +5,7 @@ from slicer.i18n import tr as _
 
 from MamaMiaLib.analysis.options import NO_MODEL
 from MamaMiaSlicer.panel import setup, views
+from MamaMiaSlicer.panel.questions import ask
 from MamaMiaSlicer.panel.section import Section
 from MamaMiaSlicer.panel.status import duration
 from MamaMiaSlicer.scene.case import Case
@@ -76,21 +77,23 @@ class SegmentSection(Section):
         elif session.engine is None:
             if setup.consents():
                 self.runtime.start(self._set_up_and_segment)
-        elif (session.forecast.value or 0) > LONG_S and self._prefers_to_click():
-            self._place("point")
+        elif (seconds := session.forecast.value or 0) > LONG_S:
+            self._offer_click(seconds)
         else:
             if session.store.error:
                 session.store_version += 1
             self.runtime.start(self._segment)
 
-    def _prefers_to_click(self) -> bool:
+    def _offer_click(self, seconds: float) -> None:
         question = _(
-            "Searching the whole exam takes about {time} on this machine.\n\n"
-            "Would you rather click the lesion, so that only its surroundings are searched?"
-        )
-        return slicer.util.confirmYesNoDisplay(
-            question.format(time=duration(self.session.forecast.value or 0))
-        )
+            "Searching the whole exam takes about {time} on this machine. "
+            "If you click the lesion, only its surroundings are searched."
+        ).format(time=duration(seconds))
+        answer = ask(question, _("Click the lesion"), _("Search the whole exam"))
+        if answer == 0:
+            self._place("point")
+        elif answer == 1:
+            self.runtime.start(self._segment)
 
     async def _set_up_and_segment(self) -> None:
         await setup.build_environment(self.runtime)

@@ -65,7 +65,13 @@ class Mask:
     def signature(self) -> tuple[Any, ...]:
         """Something that is quick to get, and changes whenever the mask does."""
         placements = map(frames.placement, (self.node, self.case.subtraction))
-        return (self.node.GetID(), *(image.GetMTime() for image in self._images()), *placements)
+        times = (image.GetMTime() for image in self._images())
+        return (
+            self.node.GetID(),
+            *self.node.GetSegmentation().GetSegmentIDs(),
+            *times,
+            *placements,
+        )
 
     @property
     def blank(self) -> bool:
@@ -100,7 +106,7 @@ class Mask:
     def edited(self) -> bool:
         """Whether it holds anything that a person did. What cannot be read counts as such."""
         try:
-            return self.read()[1].edited
+            return bool(self.foreign_segments) or self.read()[1].edited
         except MamaMiaError:
             return True
 
@@ -127,7 +133,11 @@ class Mask:
         for label in SEGMENT_IDS:
             if segment := self.segment(label):
                 lesions = [one for one in result["lesions"] if one["primary"] == (label == PRIMARY)]
-                segment.SetTerminology(terminology(label, {lesion["side"] for lesion in lesions}))
+                entry = terminology(label, {lesion["side"] for lesion in lesions})
+                if segment.GetTerminology().startswith(
+                    entry.rpartition("~")[0]
+                ):  # Else the user's.
+                    segment.SetTerminology(entry)
                 segment.SetTag("DICOM.SegmentAlgorithmType", algorithm)
                 segment.SetTag("DICOM.SegmentAlgorithmName", "MamaMia")
 

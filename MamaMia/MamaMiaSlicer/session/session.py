@@ -57,7 +57,7 @@ class Session:
     @property
     def mask(self) -> Mask | None:
         """The current exam's current mask."""
-        return (case := self.case) and Mask.current(case)
+        return Mask.current(case) if (case := self.case) else None
 
     @property
     def busy(self) -> bool:
