@@ -13,7 +13,13 @@ class CancelledError(Exception):
     """The user called the work off."""
 
 
-_OUT_OF_MEMORY = ("out of memory", "allocate memory", "not enough memory", "bad_alloc")
+_OUT_OF_MEMORY = (
+    "out of memory",
+    "allocate memory",
+    "not enough memory",
+    "bad_alloc",
+    "failed to map segment",
+)
 _REMEDIES = {
     errno.ENOSPC: "Free some disk space or choose another folder.",
     errno.ENOMEM: "Close other programs and try again.",
@@ -21,9 +27,10 @@ _REMEDIES = {
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """Whether an allocation failed. torch and ITK say so only in a RuntimeError's text."""
+    """Whether an allocation failed. torch, ITK and the loader say so only in words."""
     return isinstance(error, MemoryError) or (
-        isinstance(error, RuntimeError) and any(sign in str(error) for sign in _OUT_OF_MEMORY)
+        isinstance(error, RuntimeError | ImportError)
+        and any(sign in str(error) for sign in _OUT_OF_MEMORY)
     )
 
 
@@ -36,7 +43,7 @@ def explained() -> Iterator[None]:
         place = f"Cannot use {error.filename}: " if error.filename else ""
         remedy = _REMEDIES.get(error.errno or 0, "Check the path and its permissions.")
         raise MamaMiaError(f"{place}{error.strerror or error}. {remedy}") from error
-    except (MemoryError, RuntimeError) as error:
+    except (ImportError, MemoryError, RuntimeError) as error:
         if not is_out_of_memory(error):
             raise
         raise MamaMiaError(

@@ -1,5 +1,6 @@
 """Choosing where networks run. A device counts only once it has computed something right."""
 
+import re
 from collections.abc import Callable
 from functools import cache
 
@@ -17,6 +18,8 @@ ACCELERATORS: dict[str, Callable[[], bool]] = {
 @cache
 def fault_of(name: str) -> str | None:
     """Why a device cannot run a U-Net's layers, or None if it can."""
+    if not re.fullmatch(r"cuda(:\d+)?|mps", name):
+        return "no such device"
     if name in ACCELERATORS and not ACCELERATORS[name]():
         return "not found"
     generator = torch.Generator().manual_seed(0)

@@ -19,6 +19,8 @@ for _reporting in ("openvino.tools.ovc", "openvino_telemetry"):
 import openvino  # noqa: E402
 from openvino import opset13 as ops  # noqa: E402
 
+_SUMMED_AT_ONCE = 100_000
+
 
 def compile_for_cpu(
     network: nn.Module, shape: tuple[int, ...]
@@ -58,7 +60,7 @@ class _Translator(fx.Interpreter):
                 x = ops.convolution_backprop_data(x, _shared(layer.weight), layer.stride)
                 return _biased(x, layer.bias)
             case nn.InstanceNorm3d(affine=True, track_running_stats=False):
-                x = ops.mvn(x, np.array([2, 3, 4]), True, layer.eps, "inside_sqrt")
+                x = _standardised(x, layer.eps)
                 return _biased(ops.multiply(x, _per_channel(layer.weight)), layer.bias)
             case nn.BatchNorm3d(
                 running_mean=torch.Tensor() as mean, running_var=torch.Tensor() as var
@@ -75,6 +77,25 @@ class _Translator(fx.Interpreter):
             case nn.Dropout() | nn.Dropout3d() | nn.Identity():
                 return x
         raise NotImplementedError(type(layer).__name__)
+
+
+def _standardised(x: openvino.Node, epsilon: float) -> openvino.Node:
+    """Each channel at mean 0 and variance 1. Large maps are summed in two steps.
+
+    OpenVINO's own layer adds all voxels up in single precision, which is off by parts in a thousand
+    on a full-size patch.
+    """
+    axes, (*_, slices, rows, columns) = np.array([2, 3, 4]), x.get_output_shape(0)
+    if slices * rows * columns <= _SUMMED_AT_ONCE:
+        return ops.mvn(x, axes, True, epsilon, "inside_sqrt")
+
+    def mean(values: openvino.Node) -> openvino.Node:
+        row = [1, 1, columns]
+        return ops.reduce_mean(ops.avg_pool(values, row, [0] * 3, [0] * 3, row, True), axes, True)
+
+    x = ops.subtract(x, mean(x))
+    variance = ops.add(mean(ops.multiply(x, x)), np.float32(epsilon))
+    return ops.multiply(x, ops.power(variance, np.float32(-0.5)))
 
 
 def _shared(weights: torch.Tensor) -> openvino.Node:

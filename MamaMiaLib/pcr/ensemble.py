@@ -26,8 +26,10 @@ _last_score: dict[object, float] = {}
 def member_score(network: nn.Module, clip: torch.Tensor) -> float:
     """One network's softmax output for pCR, averaged over the eight flips of its input."""
     flips = torch.stack([clip.flip(axes) for axes in mirrors((0, 1, 2))])
+    if clip.device.type != "mps":  # Which lacks this layout.
+        flips = flips.contiguous(memory_format=torch.channels_last_3d)
     with fast_precision(clip.device):
-        logits = network(flips.contiguous(memory_format=torch.channels_last_3d))
+        logits = network(flips)
     return float(logits.float().softmax(dim=1)[:, 1].mean())
 
 

@@ -63,9 +63,11 @@ def run_ensemble(
     layout = Layout(exam, model, quality, search)
     require_memory(layout.working_bytes(), device, f"Segmenting this exam ({exam.grid})")
     image = layout.image().to(device)
-    searched = torch.zeros(layout.shape, dtype=torch.bool, device=device)
+    # MPS is probed for a network's layers only, and shares its memory with the CPU anyway.
+    sums = device if device.type == "cuda" else torch.device("cpu")
+    searched = torch.zeros(layout.shape, dtype=torch.bool, device=sums)
     searched[layout.searched] = True
-    tally = Tally(layout.tiles, layout.shape, layout.segmenter, device)
+    tally = Tally(layout.tiles, layout.shape, layout.segmenter, sums)
     schedule = Schedule(tally, len(folds), quality, searched)
 
     def as_it_stands(*, stopped_early: bool) -> EnsembleMask:
@@ -78,7 +80,7 @@ def run_ensemble(
         if done > 1 and observer.satisfied():
             return as_it_stands(stopped_early=True)
         logits = folds.logits(step.fold, image[:, *layout.tiles[step.tile]].flip(step.mirror))
-        evidence = evidence_of(logits, layout.segmenter).flip(step.mirror)
+        evidence = evidence_of(logits.to(sums), layout.segmenter).flip(step.mirror)
         if not evidence.sum().isfinite():
             raise MamaMiaError(
                 f"The model '{model.card.name}' gave NaN on this exam. Try the device 'cpu', and "

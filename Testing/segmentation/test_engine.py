@@ -112,6 +112,16 @@ def test_openvino_runs_the_folds_and_gives_way_to_torch_if_it_disagrees(model, m
     torch.testing.assert_close(plain.logits(1, patch), expected, atol=1e-3, rtol=1e-3)
 
 
+def test_openvino_normalises_a_full_size_patch_as_exactly_as_torch():
+    graph = pytest.importorskip("MamaMiaLib.networks.openvino_graph", exc_type=ImportError)
+    torch.manual_seed(0)
+    network = torch.nn.Sequential(torch.nn.Conv3d(1, 8, 1), torch.nn.InstanceNorm3d(8, affine=True))
+    patch = torch.randn(1, 1, 80, 256, 256) / 20 - 0.3
+    patch[..., 100:130, 100:130] += 5
+    ours = graph.compile_for_cpu(network.eval(), patch.shape)(patch)
+    torch.testing.assert_close(ours, network(patch), atol=2e-3, rtol=0)
+
+
 def test_openvinos_telemetry_never_loads():
     pytest.importorskip("MamaMiaLib.networks.openvino_graph", exc_type=ImportError)
     script = (

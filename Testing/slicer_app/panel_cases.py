@@ -111,6 +111,7 @@ class PanelCases(unittest.TestCase):
     def test_a_crash_is_explained_and_closing_the_scene_drops_the_run(self):
         self.user.open_phantom()
         self.session.choices.set("Quality", "reference")
+        self.user.settle()
         for mishap in (
             lambda: self.session.engine.connection.process.kill(),
             slicer.mrmlScene.Clear,

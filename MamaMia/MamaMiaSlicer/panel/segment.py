@@ -1,5 +1,6 @@
 """2. Segment: one button, and a click or a box to say where."""
 
+import qt
 import slicer
 from slicer.i18n import tr as _
 
@@ -77,12 +78,21 @@ class SegmentSection(Section):
         elif session.engine is None:
             if setup.consents():
                 self.runtime.start(self._set_up_and_segment)
+        elif session.store.pending or session.forecast.pending:
+            self.runtime.start(self._press_once_forecast)
         elif (seconds := session.forecast.value or 0) > LONG_S:
             self._offer_click(seconds)
         else:
             if session.store.error:
                 session.store_version += 1
             self.runtime.start(self._segment)
+
+    async def _press_once_forecast(self) -> None:
+        """No run of hours should start before its length is known."""
+        self.session.activity.progress("Loading the model")
+        await self.session.store.settled()
+        await self.session.forecast.settled()
+        qt.QTimer.singleShot(0, self._pressed)  # It may ask, which a coroutine must not.
 
     def _offer_click(self, seconds: float) -> None:
         question = _(
@@ -97,7 +107,7 @@ class SegmentSection(Section):
 
     async def _set_up_and_segment(self) -> None:
         await setup.build_environment(self.runtime)
-        await self._segment()
+        await self._press_once_forecast()
 
     async def _segment(self) -> None:
         session = self.session
