@@ -59,9 +59,20 @@ class MamaMiaLogic(ScriptedLoadableModuleLogic):
         self.runtime.wait(lambda: self.session.open("read", path=str(exam)))
 
     def segment(self, **options: Any) -> dict[str, Any]:
-        """Segment the current exam, and return `results()`. Options replace the panel's choices."""
+        """Segment the current exam, and return `results()`.
+
+        `model`, `quality`, `point`, `box`, `side` and `device` replace the panel's choices.
+        """
+        if others := options.keys() - {"model", "quality", "point", "box", "side", "device"}:
+            raise TypeError(f"segment() does not take {', '.join(sorted(others))}")
         self.runtime.wait(lambda: self.session.segment(**options))
         return self.results()
+
+    def set_receptors(self, hr: bool | None, her2: bool | None) -> None:
+        """Say whether the current exam's tumour is hormone-receptor and HER2 positive."""
+        case = self.session.require_case()
+        case.set("HR", hr)
+        case.set("HER2", her2)
 
     def results(self) -> dict[str, Any]:
         """What result.json would hold for the mask as it is now."""

@@ -90,6 +90,8 @@ class Runtime:
         self._loop.call_soon(self._update)
         self._loop.call_later(_TURN_S if busy else 0, self._loop.stop)
         self._loop.run_forever()
+        if busy:  # What has just arrived may outdate other figures, which must not be shown.
+            self.session.update(start=False)
         self._timer.interval = _BUSY_MS if busy else _IDLE_MS
         for listener in self.listeners:
             listener()

@@ -22,7 +22,7 @@ def estimate_response(exam: Exam, labels: Volume, options: Options, observer: Ob
     model = chosen_model(options.pcr_model, "pcr", exam)
     tumour = Volume((labels.array == PRIMARY).view("uint8"), labels.grid)
     if model is None:
-        missing.append("Images: not used, as there is no pCR model.")
+        missing.append("Images: not used, as no pCR model is chosen.")
     elif not tumour.array.any():
         missing.append("Images: not used, as the mask has no primary tumour.")
     elif len(exam.phases) < CLASSIFIER_PHASES:

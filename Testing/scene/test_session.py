@@ -18,12 +18,15 @@ from MamaMiaSlicer.session.run import Run
 from MamaMiaSlicer.session.session import Session
 
 from support.exams import dice
-from support.workers import own_worker, run
+from support.workers import own_worker, run, worker_of
 
 MADE = Provenance("model")
 
 
-def test_a_left_handed_exam_goes_from_click_to_export_with_no_engine(scene, phantom, tmp_path):
+@pytest.mark.parametrize("engine", [None, worker_of("no-such-program")], ids=["none", "broken"])
+def test_a_left_handed_exam_goes_from_click_to_export_with_no_engine(
+    scene, phantom, tmp_path, engine
+):
     stored = phantom.exam.stored_as("LAS")
     write_phases(stored, tmp_path / "exam")
 
@@ -46,7 +49,7 @@ def test_a_left_handed_exam_goes_from_click_to_export_with_no_engine(scene, phan
         await session.open("phantom")
         assert (session.options().hr, case.usable) == (None, True)
 
-    session = Session(scene, own_worker(), None)
+    session = Session(scene, own_worker(), engine)
     run(scenario(), session.helper)
     mask = read_volume(tmp_path / "out/mask.nii.gz")
     assert mask.grid.matches(stored.grid)

@@ -150,6 +150,8 @@ class PanelCases(unittest.TestCase):
         write_phantom(PHANTOM, self.folder / "exam", "nifti")
         logic = MamaMia.MamaMiaLogic()
         logic.open(self.folder / "exam")
+        logic.set_receptors(hr=True, her2=False)
         result = logic.segment(model="demo", quality="preview", side="left")
         assert [lesion["side"] for lesion in result["lesions"]] == ["left"]
+        assert result["pcr"]["receptors"]["subtype"] == "HR+/HER2-"
         assert len(logic.export(self.folder / "out")) == 3

@@ -55,6 +55,7 @@ class ExamSection(Section):
         title = f": {case.node.GetName()[:24]}".replace("&", "&&") if case else ""
         ui.examSection.text = _("1. Exam") + (title if ui.examSection.collapsed else "")
         if case is None:
+            ui.examSection.collapsed = False
             return
         names = [
             f"{number}: {source}" + ("" if time is None else f", {time:.0f} s")

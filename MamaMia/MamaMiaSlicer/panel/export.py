@@ -39,7 +39,7 @@ class ExportSection(Section):
         ui.showExportButton.visible = up_to_date
         titles = (
             _("{title} (after set-up)").format(title=_(kind["title"]))
-            if kind["needs_environment"] and not session.engine
+            if kind["needs_environment"] and not (session.store.value or session.store.pending)
             else _(kind["title"])
             for kind in session.formats.value or ()
         )

@@ -82,9 +82,12 @@ class SegmentSection(Section):
             self.runtime.start(self._press_once_forecast)
         elif (seconds := session.forecast.value or 0) > LONG_S:
             self._offer_click(seconds)
+        elif session.store.error:
+            session.store_version += 1  # Try the worker again.
+            self.runtime.start(self._press_once_forecast)
+        elif session.model("segmentation") == NO_MODEL:
+            self._place("point")
         else:
-            if session.store.error:
-                session.store_version += 1
             self.runtime.start(self._segment)
 
     async def _press_once_forecast(self) -> None:
@@ -111,11 +114,6 @@ class SegmentSection(Section):
 
     async def _segment(self) -> None:
         session = self.session
-        if session.case and not hint_of(session.case):
-            await session.store.settled()
-            if session.model("segmentation") == NO_MODEL:
-                self._place("point")
-                return
         await session.segment()
         self.ui.examSection.collapsed = True
         result = await session.measured.settled()

@@ -50,7 +50,7 @@ def chart_of(case: Case) -> Any:
         chart.SetTitleFontSize(11)
         chart.SetAxisTitleFontSize(11)
         chart.SetAxisLabelFontSize(10)
-        chart.SetTitle("Hottest region (red), whole lesion (grey)")
+        chart.SetTitle("Hot spot (red), lesion (grey)")
     return chart
 
 

@@ -1,6 +1,7 @@
 """Everything that the user can do, and the figures that follow from it."""
 
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -65,12 +66,12 @@ class Session:
         followers = (self.store, self.formats, self.forecast, self.measured, self.classified)
         return any(follower.pending for follower in followers)
 
-    def update(self) -> None:
-        """Catch up with the scene. Call it often, from inside the event loop."""
+    def update(self, *, start: bool = True) -> None:
+        """Drop outdated figures and, if `start`, begin on new ones, which needs a running loop."""
         for follower in (self.store, self.formats, self.measured):
-            follower.update()
+            follower.update(start=start)
         for follower in (self.classified, self.forecast):
-            follower.update(start=self.run is None)
+            follower.update(start=start and self.run is None)
         self._draw()
 
     def models(self, kind: str) -> list[str]:
@@ -95,7 +96,7 @@ class Session:
 
     def options(self) -> Options:
         """The panel's choices for the current exam."""
-        case = self._require_case()
+        case = self.require_case()
         return Options(
             model=self.model("segmentation"),
             pcr_model=self.model("pcr"),
@@ -105,6 +106,11 @@ class Session:
             her2=case.get("HER2"),
             **hint_of(case),
         )
+
+    async def list_models(self) -> None:
+        """Wait for the engine's models. If it fails there are none, and all else still works."""
+        with suppress(MamaMiaError):
+            await self.store.settled()
 
     async def with_engine(self, job: str, exam: HeldExam | None = None, **arguments: Any) -> Any:
         """Run a job on the worker that has the models."""
@@ -122,12 +128,12 @@ class Session:
 
     async def segment(self, **overrides: Any) -> None:
         """Segment the current exam, showing the mask as it sharpens."""
-        case = self._require_case()
+        case = self.require_case()
         self.run = run = Run(case, self.choices)
         self.activity.on_draft = run.show
         try:
             if overrides.get("model", self.choices.get("Model")) != NO_MODEL:
-                await self.store.settled()
+                await self.list_models()
             options = replace(self.options(), **overrides)
             call: Callable[..., Any] = (
                 self.helper.call if options.model == NO_MODEL else self.with_engine
@@ -145,7 +151,7 @@ class Session:
 
     async def results(self) -> Result:
         """The content of result.json for the mask as it is now."""
-        await self.store.settled()
+        await self.list_models()
         measured = await self.measured.settled()
         result = await self.classified.settled() or measured
         if result is None:
@@ -154,20 +160,22 @@ class Session:
 
     async def export(self, folder: Path) -> list[str]:
         """Write the mask as it is now, with its results, in every format that can be made."""
-        await self.store.settled()
+        await self.list_models()
         if self._mask_inputs() is None:
             raise MamaMiaError("There is no mask yet. Segment the exam, or draw one.")
-        case, subject = self._require_case(), self._subject()
-        title, in_slicer = case.exam().title, self.engine is None
-        files = await (self.engine or self.helper).call(
-            "render", _held(case), self.activity, in_slicer=in_slicer, **subject
+        case, subject = self.require_case(), self._subject()
+        title, in_slicer = case.exam().title, self.store.value is None
+        call: Callable[..., Any] = self.helper.call if in_slicer else self.with_engine
+        files = await call(
+            "render", _held(case), observer=self.activity, in_slicer=in_slicer, **subject
         )
         by_person = subject["provenance"].by_person
         return await self.helper.call(
             "place", files=files, folder=str(folder), exam_title=title, by_person=by_person
         )
 
-    def _require_case(self) -> Case:
+    def require_case(self) -> Case:
+        """The current exam, or an error."""
         if (case := self.case) is None:
             raise MamaMiaError("There is no exam. Open one first.")
         return case
@@ -193,7 +201,7 @@ class Session:
 
     async def _forecast(self) -> float:
         return await self.with_engine(
-            "forecast", _held(self._require_case()), options=self.options()
+            "forecast", _held(self.require_case()), options=self.options()
         )
 
     def _mask_inputs(self) -> Hashable:
@@ -203,7 +211,7 @@ class Session:
 
     async def _measure(self) -> Result:
         subject = self._subject(pcr_model=NO_MODEL)
-        return await self.helper.call("assess", _held(self._require_case()), **subject)
+        return await self.helper.call("assess", _held(self.require_case()), **subject)
 
     def _pcr_inputs(self) -> Hashable:
         if self.measured.value is None or (model := self.model("pcr")) == NO_MODEL:
@@ -211,7 +219,7 @@ class Session:
         return (self._mask_inputs(), self._store_inputs(), model, self.choices.get("Device"))
 
     async def _classify(self) -> Result:
-        return await self.with_engine("assess", _held(self._require_case()), **self._subject())
+        return await self.with_engine("assess", _held(self.require_case()), **self._subject())
 
     def _draw(self) -> None:
         """Keep the markups, the curve and the terminology in step with the measurements."""
