@@ -6,6 +6,7 @@ import typer
 
 from MamaMiaLib.cli.arguments import AsJson, ExamPath, Output, Phases, Series, phase_numbers
 from MamaMiaLib.cli.terminal import progress_bar, show_json, show_table
+from MamaMiaLib.errors import MamaMiaError
 
 
 def inspect(
@@ -39,6 +40,8 @@ def convert(exam: ExamPath, output: Output, series: Series = None, phases: Phase
     from MamaMiaLib.exam.reading import read_exam
     from MamaMiaLib.exam.writing import write_phases
 
+    if output.resolve() == exam.resolve():
+        raise MamaMiaError("The output would mix with the exam's own files. Choose another folder.")
     with progress_bar() as observer:
         found = read_exam(exam, series=series, phases=phase_numbers(phases), observer=observer)
         observer.progress("Writing")

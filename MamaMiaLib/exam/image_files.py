@@ -11,9 +11,10 @@ from MamaMiaLib.imaging.io import image_stem, read_volume, read_volumes
 
 _DERIVED = re.compile(
     r"(?<![a-z])(sub|subtraction|subtracted|mask|seg|segmentation|labels?|mip|uncertainty)\d*"
-    r"(?![a-z])(?!-\d)",  # BIDS's sub-01 is a subject.
+    r"(?![a-z])",
     re.I,
 )
+_SUBJECT = re.compile(r"^sub-?\d+[_-]", re.I)  # As in BIDS; not a subtraction.
 _PRE = re.compile(r"(?P<exam>.*?)(?<![a-z])pre(?:[ _-]?contrast)?(?![a-z])(?P<tail>.*)", re.I)
 _POST = re.compile(
     r"(?P<exam>.*?)(?<![a-z])post(?:[ _-]?contrast)?[ _-]?(?P<number>\d*)(?![a-z])(?P<tail>.*)",
@@ -24,7 +25,7 @@ _NUMBERED = re.compile(r"(?P<exam>.*?)(?P<number>\d+)(?P<tail>\D*)")
 
 def is_phase_file(path: Path) -> bool:
     """Whether an image file's name leaves open that it is a phase."""
-    return not _DERIVED.search(path.name)
+    return not _DERIVED.search(_SUBJECT.sub("", path.name))
 
 
 def exam_from_4d_file(path: Path) -> Exam:

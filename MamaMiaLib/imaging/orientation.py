@@ -75,6 +75,8 @@ def on_grid(volume: Volume, grid: Grid, *, labels: bool = False) -> Volume:
         Volume.zeros(grid).to_sitk(),
         interpolator=sitk.sitkNearestNeighbor if labels else sitk.sitkLinear,
         outputPixelType=image.GetPixelID() if labels else sitk.sitkFloat32,
+        # Zeros at the edge of a shifted pre-contrast phase would subtract to enhancement.
+        useNearestNeighborExtrapolator=not labels,
     )
     return Volume(sitk.GetArrayFromImage(resampled), grid)
 

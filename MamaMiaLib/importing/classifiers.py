@@ -21,8 +21,11 @@ def read_members(
     members, paths, phantoms_only = [], [], False
     for folder in folders:
         config = read_json(folder / "config.json")
-        fields = {"architecture": config["model_key"], "size": config.get("target_size")}
-        members.append(parse(VideoNetwork, fields, f"target_size in {folder.name}/config.json"))
+        source = f"{folder.name}/config.json"
+        # FME's search draws sizes as real numbers, and its trainer truncates them.
+        z, y, x = map(int, parse(tuple[float, float, float], config.get("target_size"), source))
+        fields = {"architecture": config["model_key"], "size": (z, y, x)}
+        members.append(parse(VideoNetwork, fields, source))
         paths.append(folder / f"{checkpoint or 'best'}_model.pth")
         phantoms_only |= bool(config.get(PHANTOM_KEY))
         if not paths[-1].is_file():

@@ -1,6 +1,6 @@
 """Outlining one enhancing lesion from a point or a box, with no model.
 
-The outline is where the subtraction falls most of the way from the lesion's level to that of its
+The outline is where the subtraction falls halfway from the lesion's level to that of its
 surroundings. What hangs on by a thin link, as vessels and the heart do, is then cut off.
 """
 
@@ -25,6 +25,8 @@ _ROUNDS = 3
 _OPEN_BORDER, _LARGE_ML = 0.18, 10
 #: How far from the point a lesion may reach.
 _REACH_MM = 110
+#: By how much a point may miss its lesion.
+_MISS_MM = 4
 #: The spacing at which shapes are judged; the outline itself is drawn on the exam's voxels.
 _COARSE_MM = 1.5
 #: Radii around a point, and the percentile in each that shows a lesion but not a passing vessel.
@@ -54,7 +56,8 @@ def grow_lesion(subtraction: Volume, search: Search, point: np.ndarray | None) -
     for seed in seeds:
         body, threshold, open_border = _outline(coarse, seed, background)
         sprawls = point is not None and body.array.sum() * coarse.grid.voxel_ml > _LARGE_ML
-        if open_border <= _OPEN_BORDER / (2 if sprawls else 1):
+        distinct = open_border <= _OPEN_BORDER / (2 if sprawls else 1)
+        if distinct and (point is None or _reaches(body, point)):
             mask = Volume.zeros(standard.grid)
             _draw(mask[region], fine, body, threshold)
             return on_grid(search.confine(mask), subtraction.grid, labels=True)
@@ -77,6 +80,12 @@ def _outline(coarse: Volume, seed: _Seed, background: float) -> tuple[Volume, fl
     return body, threshold, float((ring > threshold).mean())
 
 
+def _reaches(body: Volume, point: np.ndarray) -> bool:
+    """Whether the point lies in or at a body, which otherwise is only a bright neighbour."""
+    region = Box.around(point, _MISS_MM).region(body.grid)
+    return region is not None and bool(body.array[region].any())
+
+
 def _smoothed(volume: Volume) -> Volume:
     sigma = 0.6 / volume.grid.spacing
     return Volume(ndimage.gaussian_filter(volume.array, sigma, truncate=2.5), volume.grid)
@@ -87,7 +96,7 @@ def _nothing(where: str) -> MamaMiaError:
 
 
 def _seeds_at(coarse: Volume, point: np.ndarray, floor: float) -> list[_Seed]:
-    """Enhancing voxels to try: at the point, then on a brighter rim around it."""
+    """Voxels to try: at the point, and on a brighter rim around it; the likelier first."""
     region = Box.around(point, _PROBES[-1][0]).region(coarse.grid)
     if region is None:
         raise _nothing("at the point")
@@ -99,7 +108,7 @@ def _seeds_at(coarse: Volume, point: np.ndarray, floor: float) -> list[_Seed]:
         for radius, share in _PROBES
     ]
     near, wide = max(levels[:2]), levels[2]
-    tried = [near] * bool(near > 0.4 * wide) + [wide] * bool(wide > near)
+    tried = [near] if wide <= near else [near, wide] if near > 0.4 * wide else [wide, near]
     seeds = [
         _Seed(tuple(voxels[np.where(values >= 0.85 * level, distances, np.inf).argmin()]), level)
         for level in tried

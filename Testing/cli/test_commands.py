@@ -57,6 +57,9 @@ def test_phantom_inspect_and_convert_work_together(tmp_path):
     mamamia("convert", tmp_path / "dicom", "-o", tmp_path / "nifti")
     written = read_volume(tmp_path / "nifti/PHANTOM_004_subtraction.nii.gz")
     np.testing.assert_array_equal(written.array, read_exam(tmp_path / "nifti").subtraction.array)
+    assert "own files" in mamamia(
+        "convert", tmp_path / "nifti", "-o", tmp_path / "nifti", fails=True
+    )
     assert "ordered by file name" in mamamia("inspect", tmp_path / "nifti")
 
 

@@ -9,6 +9,7 @@ from MamaMiaLib import MamaMiaError, read_exam
 from MamaMiaLib.exam.writing import write_phases
 from MamaMiaLib.imaging.io import write_volume
 from MamaMiaLib.imaging.orientation import reoriented
+from MamaMiaLib.imaging.volume import Volume
 
 from support.exams import axial_grid, exam_of, noise_exam
 
@@ -37,6 +38,7 @@ def assert_same_phases(found, expected):
         (["Pre.nrrd", *(f"post{n}.mha" for n in range(1, 12))], "exam"),
         (["p7_pre-contrast.nii", "p7_post-contrast.nii"], "p7"),
         (["sub-01_ph1.nii", "sub-01_ph2.nii", "sub-01_ph3.nii"], "sub-01"),
+        (["SUB07_0000.nii", "SUB07_0001.nii"], "SUB07"),
         (["a_pre.nii", "a_ph1.nii", "a_ph2.nii"], "a"),
     ],
 )
@@ -90,6 +92,15 @@ def test_a_phase_in_another_storage_order_is_aligned(tmp_path):
     exam = written(tmp_path, ["pre.nii", "post.nii"])
     write_volume(tmp_path / "pre.nii", reoriented(exam.phases[0].volume, "PSL"))
     assert_same_phases(read_exam(tmp_path), exam)
+
+
+def test_a_shifted_pre_contrast_phase_does_not_enhance_at_the_edge(tmp_path):
+    flat = np.full(GRID.shape, 100, np.int16)
+    write_volume(
+        tmp_path / "pre.nii", Volume(flat, axial_grid(GRID.shape, (2, 0.8, 0.8), (21, -30, 7)))
+    )
+    write_volume(tmp_path / "post.nii", Volume(flat, GRID))
+    np.testing.assert_allclose(read_exam(tmp_path).subtraction.array, 0, atol=1e-3)
 
 
 def test_unsigned_phases_subtract_to_negatives():

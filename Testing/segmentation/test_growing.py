@@ -39,6 +39,12 @@ def test_the_outline_stops_short_of_a_vessel_and_the_heart(link_mm):
     assert not mask.array[heart].any()
 
 
+def test_a_faint_lesion_is_not_passed_over_for_the_heart_beside_it():
+    faint = ellipsoid(GRID, CENTRE, 5)
+    image = subtraction((ellipsoid(GRID, (0, 43, 0), 34), 400), (faint, 90))
+    assert dice(grow_lesion(image, EVERYWHERE, CENTRE).array, faint) > 0.85
+
+
 def test_a_point_in_a_necrotic_centre_gives_the_whole_lesion():
     image = subtraction((LESION, 200), (ellipsoid(GRID, CENTRE, 7), 0))
     assert dice(grow_lesion(image, EVERYWHERE, CENTRE).array, LESION) > 0.9

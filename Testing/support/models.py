@@ -96,7 +96,11 @@ def write_classifier(folder, key="mc3_18", size=(4, 16, 16), seed=0):
     torch.manual_seed(seed)
     network = getattr(video, key)(num_classes=2).eval()
     folder.mkdir(parents=True)
-    config = {"model_key": key, "target_size": size, "normalization": "zScoreFirstChannelBased"}
+    config = {
+        "model_key": key,
+        "target_size": [n + 0.7 for n in size],
+        "normalization": "zScoreFirstChannelBased",
+    }
     (folder / "config.json").write_text(json.dumps(config))
     torch.save(network.state_dict(), folder / "best_model.pth")
     return network
