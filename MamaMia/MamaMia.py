@@ -94,6 +94,8 @@ class MamaMiaWidget(ScriptedLoadableModuleWidget):
         self.logic = MamaMiaLogic()
         self.panel = Panel(self.logic.runtime)
         self.layout.addWidget(self.panel.widget)
+        if getattr(self.parent, "isEntered", False):  # Reload does not enter the module again.
+            self.panel.enter()
 
     def enter(self) -> None:
         """The user has switched to this module."""

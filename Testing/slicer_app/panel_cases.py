@@ -144,6 +144,10 @@ class PanelCases(unittest.TestCase):
             self.user.settle()
             assert (models.item(0).text() == "a-copy") == present
 
+    def test_a_reloaded_panel_follows_the_session(self):
+        slicer.util.reloadScriptedModule("MamaMia")
+        assert len(Driver().runtime.listeners) == 1
+
     def test_the_logic_blocks_for_scripts(self):
         import MamaMia
 
