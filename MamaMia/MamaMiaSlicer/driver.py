@@ -37,9 +37,7 @@ class Driver:
         for _ in range(2):  # One figure's arrival may call for the next.
             self.runtime.turn()
             self.until(lambda: not (self.runtime.working or self.session.busy))
-        session = self.session
-        followers = (session.store, session.forecast, session.measured, session.classified)
-        for error in (self.runtime.error, *(follower.error for follower in followers)):
+        for error in (self.runtime.error, *(each.error for each in self.session.followers)):
             if error:
                 raise AssertionError(error)
 

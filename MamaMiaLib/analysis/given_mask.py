@@ -30,7 +30,7 @@ def given_labels(mask: Volume | str | os.PathLike[str], grid: Grid) -> Volume:
             f"The mask has the values {listed}. Give a binary mask, or one with 1 for the "
             "primary tumour and 2 for other findings."
         )
-    outside = ~Box.of(grid, grid.whole).contains(part.grid.points(np.argwhere(part.array)))
+    outside = ~Box.of(grid).contains(part.grid.points(np.argwhere(part.array)))
     if outside.any():
         raise MamaMiaError(
             f"{outside.sum()} of the mask's {len(outside)} voxels lie outside the exam. "

@@ -59,7 +59,7 @@ class Exam:
 
     def _aligned(self, phase: Phase) -> Phase:
         reference, grid = self.phases[1], phase.volume.grid
-        if not Box.of(grid, grid.whole).contains(self.grid.corners.mean(axis=0)):
+        if not Box.of(grid).contains(self.grid.corners.mean(axis=0)):
             raise MamaMiaError(
                 f"{phase.source} does not cover the same part of the patient as "
                 f"{reference.source}. Check that both belong to this exam."

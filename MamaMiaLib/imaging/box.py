@@ -33,9 +33,9 @@ class Box:
         return cls(np.asarray(centre, float), np.eye(3) * reach)
 
     @classmethod
-    def of(cls, grid: Grid, region: Region) -> "Box":
-        """The box that the voxels of a region fill."""
-        start, stop = bounds(region)
+    def of(cls, grid: Grid, region: Region | None = None) -> "Box":
+        """The box that the voxels of a region fill; by default, those of the whole grid."""
+        start, stop = bounds(region or grid.whole)
         return cls(grid.points((start + stop - 1) / 2), grid.steps * (stop - start)[:, None] / 2)
 
     @property

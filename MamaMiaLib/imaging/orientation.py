@@ -83,6 +83,6 @@ def on_grid(volume: Volume, grid: Grid, *, labels: bool = False) -> Volume:
 
 def paste(labels: Volume, canvas: Volume) -> None:
     """Copy the non-zero voxels of a small mask onto a large one, in patient space."""
-    if region := Box.of(labels.grid, labels.grid.whole).region(canvas.grid):
+    if region := Box.of(labels.grid).region(canvas.grid):
         part = on_grid(labels, canvas.grid.sliced(region), labels=True).array
         np.copyto(canvas.array[region], part, where=part != 0, casting="unsafe")

@@ -91,7 +91,7 @@ class Mask:
         """The labels, cropped from the exam's grid, and how they came to be."""
         grid = self.case.grid
         parts = [part for label in (OTHER, PRIMARY) if (part := self._voxels_of(label))]
-        regions = [Box.of(part.grid, part.grid.whole).region(grid) for part in parts]
+        regions = [Box.of(part.grid).region(grid) for part in parts]
         labels = Volume.zeros(
             grid.sliced(enclosing([r for r in regions if r] or [(slice(0, 1),) * 3]))
         )
@@ -113,7 +113,7 @@ class Mask:
     def write(self, labels: Volume, provenance: Provenance | None = None) -> None:
         """Replace the voxels. With a provenance this is a new mask; without, a person's edit."""
         grid = self.case.grid
-        region = Box.of(labels.grid, labels.grid.whole).region(grid)
+        region = Box.of(labels.grid).region(grid)
         assert region
         paste(labels, canvas := Volume.zeros(grid.sliced(region)))
         self.node.SetAndObserveTransformNodeID(self.case.subtraction.GetTransformNodeID())
@@ -134,9 +134,8 @@ class Mask:
             if segment := self.segment(label):
                 lesions = [one for one in result["lesions"] if one["primary"] == (label == PRIMARY)]
                 entry = terminology(label, {lesion["side"] for lesion in lesions})
-                if segment.GetTerminology().startswith(
-                    entry.rpartition("~")[0]
-                ):  # Else the user's.
+                without_side = entry.rpartition("~")[0]
+                if segment.GetTerminology().startswith(without_side):  # Else the user chose it.
                     segment.SetTerminology(entry)
                 segment.SetTag("DICOM.SegmentAlgorithmType", algorithm)
                 segment.SetTag("DICOM.SegmentAlgorithmName", "MamaMia")

@@ -61,10 +61,14 @@ class Session:
         return Mask.current(case) if (case := self.case) else None
 
     @property
+    def followers(self) -> tuple[Follower[Any], ...]:
+        """Every figure that follows the scene."""
+        return (self.store, self.formats, self.forecast, self.measured, self.classified)
+
+    @property
     def busy(self) -> bool:
         """Whether any figure is being worked out."""
-        followers = (self.store, self.formats, self.forecast, self.measured, self.classified)
-        return any(follower.pending for follower in followers)
+        return any(follower.pending for follower in self.followers)
 
     def update(self, *, start: bool = True) -> None:
         """Drop outdated figures and, if `start`, begin on new ones, which needs a running loop."""
