@@ -91,15 +91,18 @@ set(LIBRARY_SCRIPTS
   MamaMiaLib/models/store.py
   MamaMiaLib/networks/__init__.py
   MamaMiaLib/networks/devices.py
+  MamaMiaLib/networks/instance_norm.py
+  MamaMiaLib/networks/joins.py
+  MamaMiaLib/networks/lean.py
   MamaMiaLib/networks/members.py
   MamaMiaLib/networks/memory.py
   MamaMiaLib/networks/mirrors.py
-  MamaMiaLib/networks/openvino_graph.py
-  MamaMiaLib/networks/resident.py
   MamaMiaLib/networks/runners.py
+  MamaMiaLib/networks/slabs.py
   MamaMiaLib/networks/unet.py
   MamaMiaLib/networks/video.py
   MamaMiaLib/networks/weights.py
+  MamaMiaLib/networks/winograd.py
   MamaMiaLib/pcr/__init__.py
   MamaMiaLib/pcr/crop.py
   MamaMiaLib/pcr/ensemble.py
@@ -122,6 +125,7 @@ set(LIBRARY_SCRIPTS
   MamaMiaLib/segmentation/doubt.py
   MamaMiaLib/segmentation/engine.py
   MamaMiaLib/segmentation/evidence.py
+  MamaMiaLib/segmentation/forecast.py
   MamaMiaLib/segmentation/growing.py
   MamaMiaLib/segmentation/layout.py
   MamaMiaLib/segmentation/preprocessing.py
@@ -130,6 +134,7 @@ set(LIBRARY_SCRIPTS
   MamaMiaLib/segmentation/search.py
   MamaMiaLib/segmentation/tally.py
   MamaMiaLib/segmentation/tiles.py
+  MamaMiaLib/segmentation/uncertainty.py
   MamaMiaLib/training/__init__.py
   MamaMiaLib/training/demo_classifier.py
   MamaMiaLib/training/demo_plans.py

@@ -3,6 +3,7 @@ set(MODULE_PYTHON_SCRIPTS
   MamaMiaSlicer/__init__.py
   MamaMiaSlicer/driver.py
   MamaMiaSlicer/panel/__init__.py
+  MamaMiaSlicer/panel/agreement.py
   MamaMiaSlicer/panel/correct.py
   MamaMiaSlicer/panel/exam.py
   MamaMiaSlicer/panel/export.py
@@ -28,6 +29,7 @@ set(MODULE_PYTHON_SCRIPTS
   MamaMiaSlicer/scene/opening.py
   MamaMiaSlicer/scene/sources.py
   MamaMiaSlicer/scene/terminology.py
+  MamaMiaSlicer/scene/uncertainty.py
   MamaMiaSlicer/scene/volumes.py
   MamaMiaSlicer/selftest.py
   MamaMiaSlicer/session/__init__.py

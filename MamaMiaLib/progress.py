@@ -20,6 +20,9 @@ class Observer:
     def draft(self, mask: "Volume", provenance: "Provenance") -> None:
         """Receive the labelled mask as it stands."""
 
+    def score_so_far(self, score: float, members: int, total: int) -> None:
+        """Hear the mean pCR score of the members that have finished. It is no probability."""
+
     def satisfied(self) -> bool:
         """Whether to stop refining and keep the mask as it stands. Asked after every pass."""
         return False

@@ -21,6 +21,9 @@ class Provenance:
     passes_total: int = 0
     device: str | None = None
     confined_to: str | None = None
+    #: The Dice score that one member is expected to reach against the ensemble, before any edit.
+    agreement: float | None = None
+    most_doubtful_point: tuple[float, ...] | None = None
     #: Whether a person changed the mask after it was made.
     edited: bool = False
     notes: tuple[str, ...] = ()

@@ -1,6 +1,6 @@
 """The pipeline's first half: from an exam to a labelled mask."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -27,12 +27,19 @@ if TYPE_CHECKING:
 POINT_REACHES_MM = (60, 120)
 
 
-def segment(
-    exam: Exam, options: Options, observer: Observer = UNOBSERVED
-) -> tuple[Volume, Provenance]:
-    """The labelled mask on the exam's grid, and how it was made."""
+class Segmentation(NamedTuple):
+    """A labelled mask on the exam's grid, how it was made, and where its model was unsure."""
+
+    mask: Volume
+    provenance: Provenance
+    #: The percentage of the ensemble's members that would label each voxel the other way.
+    uncertainty: Volume | None = None
+
+
+def segment(exam: Exam, options: Options, observer: Observer = UNOBSERVED) -> Segmentation:
+    """Segment an exam in the way that the options call for."""
     if options.mask is not None:
-        return given_labels(options.mask, exam.grid), Provenance("given")
+        return Segmentation(given_labels(options.mask, exam.grid), Provenance("given"))
     search = _search_of(exam, options)
     point = None if options.point is None else np.array(options.point, float)
     if model := chosen_model(options.model, "segmentation", exam):
@@ -48,18 +55,19 @@ def segment(
     observer.progress("Outlining the lesion")
     labels = label_primary(grow_lesion(exam.subtraction, search, point))
     notes = _edge_note(labels, search)
-    return labels, Provenance("threshold", confined_to=str(search) or None, notes=notes)
+    provenance = Provenance("threshold", confined_to=str(search) or None, notes=notes)
+    return Segmentation(labels, provenance)
 
 
 def expected_seconds(exam: Exam, options: Options, observer: Observer) -> float:
     """About how long `segment` will take with a model."""
-    from MamaMiaLib.segmentation import engine
+    from MamaMiaLib.segmentation import forecast
 
     model = chosen_model(options.model, "segmentation", exam)
     if model is None:
         return 0
     search = _attempts(_search_of(exam, options), options)[0]
-    return engine.expected_seconds(exam, model, options.quality, search, options.device, observer)
+    return forecast.expected_seconds(exam, model, options.quality, search, options.device, observer)
 
 
 def _search_of(exam: Exam, options: Options) -> Search:
@@ -96,7 +104,7 @@ def _edge_note(labels: Volume, search: Search) -> tuple[str, ...]:
 
 def _with_model(
     exam: Exam, model: "Model", options: Options, search: Search, observer: Observer
-) -> tuple[Volume, Provenance]:
+) -> Segmentation:
     from MamaMiaLib.segmentation.engine import run_ensemble
 
     def on_draft(draft: "EnsembleMask") -> None:
@@ -109,7 +117,7 @@ def _with_model(
         labels, provenance = _described(run, model, options, attempt)
         if run.stopped_early or not _edge_note(labels, attempt):
             break
-    return labels, provenance
+    return Segmentation(labels, provenance, run.uncertainty)
 
 
 def _described(
@@ -135,5 +143,7 @@ def _described(
         passes_total=run.passes_total,
         device=run.device,
         confined_to=str(search) or None,
+        agreement=run.agreement,
+        most_doubtful_point=run.most_doubtful_point,
         notes=notes,
     )

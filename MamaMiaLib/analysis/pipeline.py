@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 
 from MamaMiaLib.analysis.choice import chosen_model
-from MamaMiaLib.analysis.masking import segment
+from MamaMiaLib.analysis.masking import Segmentation, segment
 from MamaMiaLib.analysis.options import Options
 from MamaMiaLib.analysis.response import estimate_response
 from MamaMiaLib.errors import explained
@@ -27,6 +27,8 @@ class Analysis:
     provenance: Provenance
     findings: Findings
     pcr: Estimate
+    #: The percentage of the ensemble's members that would label each voxel the other way.
+    uncertainty: Volume | None = None
 
 
 @explained()
@@ -40,14 +42,12 @@ def analyze(
     options = options or Options()
     exam.require_enhancement()
     chosen_model(options.pcr_model, "pcr", exam)  # A refusal should not wait for the mask.
-    return assess(exam, *segment(exam, options, observer), options, observer)
+    return assess(exam, segment(exam, options, observer), options, observer)
 
 
-def assess(
-    exam: Exam, mask: Volume, provenance: Provenance, options: Options, observer: Observer
-) -> Analysis:
+def assess(exam: Exam, made: Segmentation, options: Options, observer: Observer) -> Analysis:
     """The pipeline's second half, for a labelled mask that is new or has just been edited."""
     observer.progress("Measuring")
-    findings = measure(exam, mask)
-    pcr = estimate_response(exam, mask, options, observer)
-    return Analysis(exam, options, mask, provenance, findings, pcr)
+    findings = measure(exam, made.mask)
+    pcr = estimate_response(exam, made.mask, options, observer)
+    return Analysis(exam, options, made.mask, made.provenance, findings, pcr, made.uncertainty)

@@ -102,7 +102,7 @@ def _run(exam: "Exam", options: "Options", output: Path) -> None:
         paths = write_analysis(analysis, output)
     result = result_of(analysis)
     typer.echo(f"{exam.id}: {len(exam.phases)} phases, ordered by {exam.ordered_by}.")
-    typer.echo(f"Mask: {analysis.provenance}.\n")
+    typer.echo(f"Mask: {analysis.provenance}. {wording.agreement(result) or ''}".strip() + "\n")
     if result["lesions"]:
         show_table(wording.COLUMNS, wording.lesion_rows(result["lesions"][:_LESIONS_SHOWN]))
     lines = [*wording.remarks(result, _LESIONS_SHOWN), ""]

@@ -16,13 +16,11 @@ def doctor() -> None:
     rows += [(name, importlib.metadata.version(name)) for name in _PACKAGES]
     with progress_bar() as observer:
         observer.progress("Testing the devices")
-        import torch
-
         from MamaMiaLib.models.store import ModelStore
         from MamaMiaLib.networks.devices import ACCELERATORS, choose_device, fault_of
         from MamaMiaLib.networks.memory import free_bytes
 
-        free = free_bytes(torch.device("cpu")) / 1e9
+        free = free_bytes() / 1e9
         rows.append(("cpu", f"works; {os.cpu_count()} cores, {free:.1f} GB of memory free"))
         rows += [(name, fault_of(name) or "works") for name in ACCELERATORS]
         rows.append(("Device used", str(choose_device())))

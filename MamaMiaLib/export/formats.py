@@ -22,6 +22,8 @@ class Format:
     write: Callable[[Analysis, Path], None]
     #: Whether it needs more than the libraries that Slicer bundles.
     needs_environment: bool = False
+    #: Whether an analysis has what the file is made from.
+    applies: Callable[[Analysis], object] = lambda analysis: True
 
 
 def _write_report(analysis: Analysis, path: Path) -> None:
@@ -30,8 +32,16 @@ def _write_report(analysis: Analysis, path: Path) -> None:
     path.write_text(report_html(analysis), encoding="utf-8")
 
 
+def _write_uncertainty(analysis: Analysis, path: Path) -> None:
+    assert analysis.uncertainty
+    write_volume(path, analysis.uncertainty)
+
+
 FORMATS = (
     Format(MASK_FILE, "Mask", lambda analysis, path: write_volume(path, analysis.mask)),
+    Format(
+        "uncertainty.nii.gz", "Uncertainty", _write_uncertainty, applies=lambda a: a.uncertainty
+    ),
     Format("report.html", "Report", _write_report, needs_environment=True),
     Format(RESULT_FILE, "Results", lambda analysis, path: write_json(path, result_of(analysis))),
 )
@@ -41,5 +51,6 @@ def render(analysis: Analysis, formats: Iterable[Format] = FORMATS) -> dict[str,
     """Each format's content, by file name. It may be made on one machine and placed on another."""
     with tempfile.TemporaryDirectory() as scratch:
         for kind in formats:
-            kind.write(analysis, Path(scratch, kind.file))
+            if kind.applies(analysis):
+                kind.write(analysis, Path(scratch, kind.file))
         return {path.name: path.read_bytes() for path in Path(scratch).iterdir()}

@@ -34,6 +34,15 @@ def lesion_rows(lesions: list[dict[str, Any]]) -> list[tuple[str, ...]]:
     return rows
 
 
+def agreement(result: dict[str, Any]) -> str | None:
+    """How far the ensemble's members agree, if that is known."""
+    made = result["segmentation"]
+    if made["agreement"] is None:
+        return None
+    subject = "the mask before it was edited" if made["edited"] else "this mask"
+    return f"The model's members agree {made['agreement']:.0%} on {subject}."
+
+
 def remarks(result: dict[str, Any], shown: int | None = None) -> list[str]:
     """What goes under a table of the first `shown` lesions."""
     lesions = result["lesions"]

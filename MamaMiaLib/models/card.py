@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
 from scipy import special
 
 from MamaMiaLib.imaging.orientation import ALL_ORIENTATIONS, Plane
@@ -53,6 +54,11 @@ class Segmenter:
     #: Whether the outputs are overlapping regions (sigmoid), not competing classes (softmax).
     regions: bool = False
     kind: Literal["segmentation"] = "segmentation"
+
+    @property
+    def total_stride(self) -> np.ndarray:
+        """What the size of the network's input must be a multiple of."""
+        return np.prod([np.broadcast_to(step, 3) for step in self.arguments["strides"]], axis=0)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A model on disk: a folder with a card and weights."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -50,8 +51,10 @@ class Model:
     def checked_weights(self) -> list[Path]:
         """The files of weights, after comparing each with its recorded checksum."""
         paths = [self.folder / item.file for item in self.card.weights]
-        for path, item in zip(paths, self.card.weights, strict=True):
-            if not path.is_file() or (item.sha256 and sha256(path) != item.sha256):
+        with ThreadPoolExecutor() as pool:
+            sums = list(pool.map(lambda path: path.is_file() and sha256(path), paths))
+        for found, item in zip(sums, self.card.weights, strict=True):
+            if not found or (item.sha256 and found != item.sha256):
                 raise MamaMiaError(
                     f"The model '{self.card.name}' is damaged: {item.file} is missing or has "
                     "changed. Remove the model and add it again."

@@ -1,4 +1,4 @@
-"""From a model's files to networks that are ready to run."""
+"""From a file of weights to a network."""
 
 from pathlib import Path
 
@@ -7,11 +7,8 @@ from torch import nn
 
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.models.card import Classifier, Segmenter
-from MamaMiaLib.models.model import Model
-from MamaMiaLib.networks.memory import require_memory
 from MamaMiaLib.networks.unet import build_unet
 from MamaMiaLib.networks.weights import assign_weights
-from MamaMiaLib.progress import Observer
 
 
 def load_member(method: Segmenter | Classifier, index: int, path: Path) -> nn.Module:
@@ -31,15 +28,3 @@ def load_member(method: Segmenter | Classifier, index: int, path: Path) -> nn.Mo
         ) from error
     assign_weights(network, path)
     return network.float().eval().requires_grad_(False)
-
-
-def load_members(model: Model, device: torch.device, observer: Observer) -> list[nn.Module]:
-    """All members, on a device."""
-    observer.progress("Loading the model")
-    paths = model.checked_weights()
-    require_memory(sum(path.stat().st_size for path in paths), device, "Loading the model")
-    networks = []
-    for index, path in enumerate(paths):
-        observer.progress("Loading the model", index, len(paths))
-        networks.append(load_member(model.card.method, index, path).to(device))
-    return networks

@@ -1,93 +1,134 @@
-"""Running a segmentation model's folds the fastest way that gives the right answer."""
+"""Running a model's members the fastest way that gives the right answer and fits in memory."""
 
+import copy
+import gc
 import logging
-import math
-import time
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import nn
 
-from MamaMiaLib.models.card import Segmenter
+from MamaMiaLib.errors import is_out_of_memory
+from MamaMiaLib.models.card import CLASSIFIER_PHASES, Classifier, Segmenter
+from MamaMiaLib.models.model import Model
 from MamaMiaLib.networks.devices import fast_precision
+from MamaMiaLib.networks.lean import make_lean
+from MamaMiaLib.networks.members import load_member
+from MamaMiaLib.networks.memory import require_memory
+from MamaMiaLib.progress import Observer
 
 logger = logging.getLogger(__name__)
 
-Run = Callable[[torch.Tensor], torch.Tensor]
+T = TypeVar("T")
 
-#: Compiled folds stay in memory as long as they take less than this together.
-_RESIDENT_BYTES = 2 * 10**9
-_TIMED_VOXELS = 300_000
-
-
-def pass_bytes(segmenter: Segmenter) -> int:
-    """About how much memory one pass takes: five of the first stage's feature maps."""
-    width = int(np.ravel(segmenter.arguments["features_per_stage"])[0])
-    return 4 * 5 * width * math.prod(segmenter.patch)
+CPU = torch.device("cpu")
+#: On a CPU, a larger model has one member loaded at a time: loading is quick beside its passes.
+_RESIDENT_BYTES = 10**9
+#: How far a lean network's output may be from the plain one's, as a share of its size.
+_TOLERANCE = {"cpu": 1e-3, "cuda": 3e-2}
 
 
-class Folds:
-    """A model's folds on a device. On a CPU they run in OpenVINO, if that agrees with torch."""
+@dataclass(frozen=True)
+class Route:
+    """Where networks run. A frugal route keeps one of them there, and nothing else."""
 
-    def __init__(
-        self, networks: list[nn.Module], segmenter: Segmenter, device: torch.device
-    ) -> None:
-        self._networks, self._segmenter, self._device = networks, segmenter, device
-        self._shape = (1, len(segmenter.channels), *segmenter.patch)
-        self.accelerated = device.type == "cpu" and _openvino_agrees(networks[0], segmenter)
-        each = pass_bytes(segmenter) + sum(weights.nbytes for weights in networks[0].parameters())
-        resident = len(networks) if each * len(networks) < _RESIDENT_BYTES else 1
-        self._compiled = lru_cache(resident)(lambda fold: _compile(networks[fold], self._shape))
+    device: torch.device
+    frugal: bool = False
+
+    @property
+    def storage(self) -> torch.device:
+        """Where the exam and the sums lie. MPS is probed for a network's layers only."""
+        return self.device if self.device.type == "cuda" and not self.frugal else CPU
+
+
+class Members:
+    """A model's networks. Each is loaded when first run, and made lean if that proves right."""
+
+    def __init__(self, model: Model, route: Route) -> None:
+        self.model, self.route = model, route
+        self._paths = model.checked_weights()
+        sizes = [path.stat().st_size for path in self._paths]
+        require_memory(2 * max(sizes), "Loading the model")
+        self._keep_all = not route.frugal and (route.device != CPU or sum(sizes) < _RESIDENT_BYTES)
+        self._loaded: dict[int, nn.Module] = {}
+        #: For each architecture that has been tried, whether it runs lean.
+        self.lean: dict[str, bool] = {}
 
     def __len__(self) -> int:
-        return len(self._networks)
+        return len(self._paths)
 
-    def logits(self, fold: int, patch: torch.Tensor) -> torch.Tensor:
-        """One fold's logits for one patch, both without a batch axis."""
-        if self.accelerated:
-            return self._compiled(fold)(patch[None])[0]
-        with fast_precision(self._device):
-            return self._networks[fold](patch[None])[0].float()
+    def run(self, index: int, images: torch.Tensor) -> torch.Tensor:
+        """One member's output for a batch. A U-Net takes one image at a time."""
+        if index not in self._loaded:
+            if not self._keep_all:
+                self._loaded.clear()
+            self._loaded[index] = self._load(index)
+        return self._output(self._loaded[index], images)
 
-    @cached_property
-    def seconds_per_pass(self) -> float:
-        """Timed on this machine; on a CPU with a part of the patch, and scaled up."""
-        size, unit = np.array(self._segmenter.patch), _total_stride(self._segmenter)
-        while self._device.type == "cpu" and size.prod() > _TIMED_VOXELS and max(size / unit) >= 3:
-            size[np.argmax(size / unit)] -= unit[np.argmax(size / unit)]
-        patch = torch.zeros(1, len(self._segmenter.channels), *size, device=self._device)
-        network = self._networks[0]
-        run = _compile(network, patch.shape) if self.accelerated else network
-        for _ in range(2):  # The first run sets things up.
-            start = time.perf_counter()
-            with fast_precision(self._device):
-                run(patch).sum().item()
-        return (time.perf_counter() - start) * math.prod(self._segmenter.patch) / int(size.prod())
+    def _output(self, network: nn.Module, images: torch.Tensor) -> torch.Tensor:
+        with fast_precision(self.route.device):
+            return network(images.to(self.route.device)).float()
+
+    def _load(self, index: int) -> nn.Module:
+        method, device = self.model.card.method, self.route.device
+        network = load_member(method, index, self._paths[index]).to(device)
+        name = (method if isinstance(method, Segmenter) else method.members[index]).architecture
+        if name not in self.lean:
+            self.lean[name] = device.type in _TOLERANCE and self._lean_agrees(network)
+        return make_lean(network, device) if self.lean[name] else network
+
+    def _lean_agrees(self, network: nn.Module) -> bool:
+        sample, device = _small_input(self.model.card.method), self.route.device
+        plain = self._output(network, sample)
+        try:
+            lean = self._output(make_lean(copy.deepcopy(network), device), sample)
+        except RuntimeError as error:
+            if is_out_of_memory(error):
+                raise
+            logger.warning("Running the plain network, as the faster one fails here: %r", error)
+            return False
+        agrees = bool((lean - plain).norm() <= _TOLERANCE[device.type] * (plain.norm() + 1))
+        if not agrees:
+            logger.warning("Running the plain network, as the faster one gives other results here.")
+        return agrees
 
 
-def _total_stride(segmenter: Segmenter) -> np.ndarray:
-    """What a patch's size must be a multiple of."""
-    return np.prod([np.broadcast_to(step, 3) for step in segmenter.arguments["strides"]], axis=0)
+def _small_input(method: Segmenter | Classifier) -> torch.Tensor:
+    if isinstance(method, Segmenter):
+        shape = (len(method.channels), *np.minimum(2 * method.total_stride, method.patch).tolist())
+    else:
+        shape = (CLASSIFIER_PHASES, 12, 80, 80)
+    return torch.randn(1, *shape, generator=torch.Generator().manual_seed(0))
 
 
-def _compile(network: nn.Module, shape: tuple[int, ...]) -> Run:
-    from MamaMiaLib.networks.openvino_graph import compile_for_cpu
-
-    return compile_for_cpu(network, shape)
+#: The last model of each kind stays loaded, so that the next exam starts at once.
+_resident: dict[str, Members] = {}
 
 
-def _openvino_agrees(network: nn.Module, segmenter: Segmenter) -> bool:
-    """Compare both on the smallest patch that the network takes, which costs little."""
-    shape = (1, len(segmenter.channels), *(2 * _total_stride(segmenter)).tolist())
-    patch = torch.randn(shape, generator=torch.Generator().manual_seed(0))
-    try:
-        fast = _compile(network, shape)(patch)
-    except (ImportError, RuntimeError) as error:
-        logger.info("Running in torch, as OpenVINO cannot run this network: %r", error)
-        return False
-    plain = network(patch)
-    if not (agrees := bool((fast - plain).abs().max() <= 1e-3 * plain.abs().max())):
-        logger.warning("Running in torch, as OpenVINO gives other results on this machine.")
-    return agrees
+def with_members(
+    model: Model, device: torch.device, observer: Observer, job: Callable[[Members], T]
+) -> T:
+    """Do a job with a model. If a GPU runs short, start again frugally, and then on the CPU."""
+    for route in [] if device == CPU else [Route(device), Route(device, frugal=True)]:
+        try:
+            return job(_members(model, route, observer))
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+        logger.warning("The GPU is short of memory: taking a slower route.")
+        _resident.clear()
+        gc.collect()
+        torch.cuda.empty_cache()
+    return job(_members(model, Route(CPU), observer))
+
+
+def _members(model: Model, route: Route, observer: Observer) -> Members:
+    kind = model.card.method.kind
+    if kind not in _resident or (_resident[kind].model, _resident[kind].route) != (model, route):
+        observer.progress("Loading the model")
+        _resident.pop(kind, None)  # Frees its memory before the next one needs it.
+        _resident[kind] = Members(model, route)
+    return _resident[kind]

@@ -2,19 +2,20 @@
 
 import hashlib
 import math
+from collections.abc import Callable
+from functools import partial
+from statistics import fmean
 
 import torch
-from torch import nn
 
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.exam.exam import Exam
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.models.card import Classifier
 from MamaMiaLib.models.model import Model
-from MamaMiaLib.networks.devices import choose_device, fast_precision
-from MamaMiaLib.networks.members import load_members
+from MamaMiaLib.networks.devices import choose_device
 from MamaMiaLib.networks.mirrors import mirrors
-from MamaMiaLib.networks.resident import resident
+from MamaMiaLib.networks.runners import CPU, Members, with_members
 from MamaMiaLib.pcr.crop import lesion_crop, resized
 from MamaMiaLib.progress import Observer
 
@@ -23,16 +24,31 @@ _last_score: dict[object, float] = {}
 
 
 @torch.inference_mode()
-def member_score(network: nn.Module, clip: torch.Tensor) -> float:
+def member_score(
+    network: Callable[[torch.Tensor], torch.Tensor], clip: torch.Tensor, at_once: int = 8
+) -> float:
     """One network's softmax output for pCR, averaged over the eight flips of its input."""
     flips = torch.stack([clip.flip(axes) for axes in mirrors((0, 1, 2))])
-    if clip.device.type != "mps":  # Which lacks this layout.
-        flips = flips.contiguous(memory_format=torch.channels_last_3d)
-    with fast_precision(clip.device):
-        logits = network(flips)
-    return float(logits.float().softmax(dim=1)[:, 1].mean())
+    logits = torch.cat([network(batch) for batch in flips.split(at_once)])
+    return float(logits.softmax(dim=1)[:, 1].mean())
 
 
+def _mean_score(networks: Members, crop: torch.Tensor, observer: Observer) -> float:
+    method, storage, scores = networks.model.card.method, networks.route.storage, []
+    assert isinstance(method, Classifier)
+    at_once = 2 if storage == CPU else 8  # Only a GPU gains by large batches.
+    for index, member in enumerate(method.members):
+        observer.progress("Estimating response", index, len(networks))
+        clip = resized(crop.to(storage), member.size)
+        scores.append(member_score(partial(networks.run, index), clip, at_once))
+        if math.isnan(scores[-1]):
+            name = networks.model.card.name
+            raise MamaMiaError(f"The model '{name}' gave NaN. Try the device 'cpu'.")
+        observer.score_so_far(fmean(scores), len(scores), len(networks))
+    return fmean(scores)
+
+
+@torch.inference_mode()
 def ensemble_score(
     exam: Exam, tumour: Volume, model: Model, device_name: str, observer: Observer
 ) -> float:
@@ -48,13 +64,7 @@ def ensemble_score(
     )
     if key in _last_score:
         return _last_score[key]
-    networks = resident(model, device, lambda: load_members(model, device, observer))
-    score = 0.0
-    for done, (network, member) in enumerate(zip(networks, members, strict=True)):
-        observer.progress("Estimating response", done, len(members))
-        score += member_score(network, resized(crop, member.size).to(device)) / len(members)
-    if math.isnan(score):
-        raise MamaMiaError(f"The model '{model.card.name}' gave NaN. Try the device 'cpu'.")
+    score = with_members(model, device, observer, lambda nets: _mean_score(nets, crop, observer))
     _last_score.clear()
     _last_score[key] = score
     return score

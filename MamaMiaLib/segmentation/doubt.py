@@ -4,9 +4,7 @@ A tile's passes are a sample, without replacement, of its folds and mirrors. So 
 has a standard error against the full ensemble's, and a chance of ending on the other side.
 """
 
-import numpy as np
 import torch
-from scipy import ndimage
 
 from MamaMiaLib.imaging.grid import bounds
 from MamaMiaLib.segmentation.evidence import margin_of
@@ -16,8 +14,7 @@ from MamaMiaLib.segmentation.tally import Tally
 DECIDED = 3.0
 #: The outline is settled once this share of the mask's voxels is expected to change.
 TOLERANCE = 0.015
-#: Voxels that could be tumour count as one candidate lesion if their cells of this size touch.
-_CELL = 4
+_NEIGHBOURS = torch.cartesian_prod(*[torch.arange(-1, 2)] * 3)
 
 
 def worth_of_next_pass(tally: Tally, members: int, searched: torch.Tensor) -> dict[int, float]:
@@ -29,7 +26,7 @@ def worth_of_next_pass(tally: Tally, members: int, searched: torch.Tensor) -> di
         variance[tally.tiles[tile]] += share
     scores = margin / variance.sqrt()
     possible = ((scores > -DECIDED) & searched).nonzero()
-    risk = _open_risk(possible, scores[*possible.T])
+    risk = _open_risk(possible, scores[*possible.T], margin)
     possible, urgency = possible[risk > 0], (risk / variance[*possible.T])[risk > 0]
 
     worth = {}
@@ -45,7 +42,7 @@ def worth_of_next_pass(tally: Tally, members: int, searched: torch.Tensor) -> di
 
 def _variance_shares(tally: Tally, members: int) -> dict[int, torch.Tensor]:
     """What each unfinished tile adds to the variance of the blended margin."""
-    typical = _typical_variance(tally)
+    typical = typical_variance(tally)
     return {
         # The typical variance counts as one more observation: a few passes may agree by chance.
         tile: tally.share(tile).square_()
@@ -56,7 +53,7 @@ def _variance_shares(tally: Tally, members: int) -> dict[int, torch.Tensor]:
     }
 
 
-def _typical_variance(tally: Tally) -> float:
+def typical_variance(tally: Tally) -> float:
     """The variance among members in the voxels that are nearest to the threshold."""
     total = weight = 0.0
     for seen in tally.seen.values():
@@ -67,21 +64,18 @@ def _typical_variance(tally: Tally) -> float:
     return total / weight
 
 
-def _open_risk(voxels: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+def _open_risk(voxels: torch.Tensor, scores: torch.Tensor, margin: torch.Tensor) -> torch.Tensor:
     """Each voxel's chance of changing side, or 0 where that no longer matters.
 
-    It matters in a candidate lesion that has no decided voxel, however small the candidate is, and
-    along the outline of the others until that has settled.
+    It matters everywhere until the outline has settled, and after that at each peak of the margin
+    that lies below the threshold: there a whole lesion may be missing, however small.
     """
     risk = torch.special.ndtr(-scores.abs()) * (scores < DECIDED)
-    if not len(voxels):
+    if risk.sum() > TOLERANCE * (scores > 0).sum():
         return risk
-    cells = tuple((voxels // _CELL).T.cpu().numpy())
-    occupied = np.zeros([axis.max() + 1 for axis in cells], bool)
-    occupied[cells] = True
-    candidates = torch.from_numpy(ndimage.label(occupied, np.ones((3, 3, 3)))[0][cells])
-    candidates = candidates.to(scores.device)
-    established = torch.isin(candidates, candidates[scores >= DECIDED].unique())
-    if risk[established].sum() <= TOLERANCE * (scores > 0).sum():
-        risk[established] = 0
-    return risk
+    below = voxels[scores <= 0]
+    around = (below[:, None] + _NEIGHBOURS.to(below.device)).clamp(min=0)
+    around = around.minimum(around.new_tensor(margin.shape) - 1)
+    peaks = torch.zeros_like(scores, dtype=torch.bool)
+    peaks[scores <= 0] = margin[*below.T] >= margin[*around.movedim(-1, 0)].amax(1)
+    return risk * peaks

@@ -1,6 +1,7 @@
 """Where a model's tiles lie on an exam, and the way from their evidence back to a mask."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -21,7 +22,6 @@ from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.models.card import Segmenter
 from MamaMiaLib.models.inputs import model_input
 from MamaMiaLib.models.model import Model
-from MamaMiaLib.networks.runners import pass_bytes
 from MamaMiaLib.provenance import Quality
 from MamaMiaLib.segmentation.evidence import margin_of, tumour_channels
 from MamaMiaLib.segmentation.preprocessing import NetworkSpace
@@ -49,39 +49,54 @@ class Layout:
         self.window = enclosing(tiles)
         self.shape = tuple(part.stop - part.start for part in self.window)
         self.searched = relative_to(searched, self.window)
-        tiles.sort(key=self._enhancement, reverse=True)
+        sample = on_grid(exam.subtraction, self.space.whole_source).coarsened(4)
+        energy = Volume(np.square(sample.array.clip(0)), sample.grid)
+        tiles.sort(key=lambda tile: self._sum_over(tile, energy), reverse=True)
         self.tiles = [relative_to(tile, self.window) for tile in tiles]
 
-    def _enhancement(self, tile: Region) -> float:
-        sample = on_grid(self.exam.subtraction, self.space.whole_source).coarsened(4)
-        region = Box.of(self.space.grid, tile).region(sample.grid)
-        return float(np.square(sample.array[region].clip(0)).sum()) if region else 0
+    def _sum_over(self, tile: Region, volume: Volume) -> float:
+        region = Box.of(self.space.grid, tile).region(volume.grid)
+        return float(volume.array[region].sum()) if region else 0
 
-    def image(self) -> torch.Tensor:
+    def image(self, device: torch.device) -> torch.Tensor:
         """The network's input within the window, zero where that juts out."""
-        image = np.zeros((len(self.segmenter.channels), *self.shape), np.float32)
+        image = torch.zeros((len(self.segmenter.channels), *self.shape), device=device)
         real = overlap(self.window, self.space.grid.whole)
         assert real
-        image[:, *relative_to(real, self.window)] = self.space.image()[:, *real]
-        return torch.from_numpy(image)
+        image[:, *relative_to(real, self.window)] = self.space.image(device)[:, *real]
+        return image
 
     def mask(self, evidence: torch.Tensor) -> Volume:
-        """The mask on the exam's grid. Only the part that holds tumour is resampled."""
-        space, mask = self.space, Volume.zeros(self.space.whole_source)
+        """The mask on the exam's grid."""
         hot = (evidence[list(tumour_channels(self.segmenter))] > 0).any(dim=0)
+        return self._on_exam(evidence, hot, lambda part: margin_of(part, self.segmenter) > 0)
+
+    def percent(self, shares: torch.Tensor) -> Volume:
+        """A map of shares, in whole percent on the exam's grid."""
+        return self._on_exam(shares[None], shares > 0, lambda part: (100 * part[0]).clip(0).round())
+
+    def point(self, voxel: list[int]) -> tuple[float, ...]:
+        """Where a voxel of the window lies in the patient."""
+        return tuple(self.space.grid.points(bounds(self.window)[0] + voxel).tolist())
+
+    def _on_exam(
+        self,
+        channels: torch.Tensor,
+        hot: torch.Tensor,
+        to_bytes: Callable[[torch.Tensor], torch.Tensor],
+    ) -> Volume:
+        """Channels of the window as one volume. Only the part that is hot is resampled."""
+        space, volume = self.space, Volume.zeros(self.space.whole_source)
         found = bounding_region(hot.cpu().numpy())
         found = found and overlap(found, self.searched)
         corner = bounds(self.window)[0]
         targets = found and space.to_source.targets(shifted(found, corner))
         if targets := targets and overlap(targets, self.search.region(space.source)):
             sources = relative_to(space.to_source.sources(targets), self.window)
-            parts = [space.to_source.part(c, targets) for c in evidence[:, *sources].cpu().numpy()]
-            margin = margin_of(torch.from_numpy(np.stack(parts)), self.segmenter)
-            mask.array[space.crop][targets] = (margin > 0).numpy()
-        return self.search.confine(on_grid(mask, self.exam.grid, labels=True))
+            parts = [space.to_source.part(channel, targets) for channel in channels[:, *sources]]
+            volume.array[space.crop][targets] = to_bytes(torch.stack(parts)).byte().cpu().numpy()
+        return self.search.confine(on_grid(volume, self.exam.grid, labels=True))
 
     def working_bytes(self) -> int:
-        """About how much memory the tally, the window's arrays and one pass take."""
-        patch, outputs = math.prod(self.segmenter.patch), len(self.segmenter.tumour_outputs)
-        tally = len(self.tiles) * patch * (outputs + 1)
-        return 4 * (tally + math.prod(self.shape) * (outputs + 5)) + pass_bytes(self.segmenter)
+        """About how much memory the window's arrays take. The rest can go to a file."""
+        return 4 * math.prod(self.shape) * (len(self.segmenter.tumour_outputs) + 6)

@@ -1,8 +1,11 @@
 """nnU-Net's preprocessing (transpose, crop, normalise, resample), and the way back."""
 
 from collections.abc import Sequence
+from functools import reduce
+from typing import SupportsFloat
 
 import numpy as np
+import torch
 from scipy import ndimage
 
 from MamaMiaLib.errors import MamaMiaError
@@ -28,7 +31,7 @@ class NetworkSpace:
 
     def __init__(self, channels: Sequence[Volume], segmenter: Segmenter) -> None:
         transposed = [channel.transposed(segmenter.transpose) for channel in channels]
-        filled = np.logical_or.reduce([channel.array != 0 for channel in transposed])
+        filled = reduce(np.logical_or, (channel.array != 0 for channel in transposed))
         crop = bounding_region(filled)
         if crop is None:
             raise MamaMiaError(
@@ -50,20 +53,22 @@ class NetworkSpace:
         self.to_network = Resize.between(shapes, spacings, segmenter.image_resampling)
         self.to_source = Resize.between(shapes[::-1], spacings[::-1], segmenter.logit_resampling)
 
-    def image(self) -> np.ndarray:
+    def image(self, device: torch.device | str = "cpu") -> torch.Tensor:
         """The network's input, as (channel, *grid.shape)."""
-        channels = zip(self._arrays, self._segmenter.channels, strict=True)
-        return np.stack([self.to_network(self._normalised(*channel)) for channel in channels])
+        channels = []
+        for array, channel in zip(self._arrays, self._segmenter.channels, strict=True):
+            image = torch.from_numpy(np.ascontiguousarray(array, np.float32)).to(device)
+            channels.append(self.to_network(self._normalised(image, channel)))
+        return torch.stack(channels)
 
-    def _normalised(self, array: np.ndarray, channel: Channel) -> np.ndarray:
-        image = array.astype(np.float32, order="C")
+    def _normalised(self, image: torch.Tensor, channel: Channel) -> torch.Tensor:
         match channel.normalisation, channel.statistics:
             case "z-score", _:
-                return _standardised(image, image.mean(), image.std())
+                return _standardised(image, image.mean(), image.std(correction=0))
             case "masked z-score", _:
-                mask = ndimage.binary_fill_holes(self._filled)
-                values = image[mask]
-                image[mask] = _standardised(values, values.mean(), values.std())
+                mask = torch.from_numpy(ndimage.binary_fill_holes(self._filled)).to(image.device)
+                centre, scale = image[mask].mean(), image[mask].std(correction=0)
+                return _standardised(image, centre, scale).where(mask, image)
             case "clipped", (low, high, mean, deviation):
                 return _standardised(image.clip(low, high), mean, deviation)
             case "unit range", _:
@@ -71,7 +76,7 @@ class NetworkSpace:
         return image
 
 
-def _standardised(values: np.ndarray, centre: float, scale: float) -> np.ndarray:
-    values -= centre
-    values /= max(scale, _EPSILON)
-    return values
+def _standardised(
+    values: torch.Tensor, centre: SupportsFloat, scale: SupportsFloat
+) -> torch.Tensor:
+    return (values - float(centre)).div_(max(float(scale), _EPSILON))

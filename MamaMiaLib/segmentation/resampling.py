@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
@@ -41,7 +42,8 @@ def _thick_axis(old: np.ndarray, new: np.ndarray, forced: bool | None) -> int | 
     return int(spacing.argmax())
 
 
-def _along(matrix: np.ndarray, array: np.ndarray, axis: int) -> np.ndarray:
+def _along(weights: np.ndarray, array: torch.Tensor, axis: int) -> torch.Tensor:
+    matrix = torch.from_numpy(weights).to(array.device)
     if axis == 0:
         return (matrix @ array.reshape(len(array), -1)).reshape(-1, *array.shape[1:])
     return matrix @ array if axis == 1 else array @ matrix.T
@@ -71,10 +73,10 @@ class Resize:
             thick,
         )
 
-    def __call__(self, array: np.ndarray) -> np.ndarray:
+    def __call__(self, array: torch.Tensor) -> torch.Tensor:
         """Resize a whole array. Overshoot is clipped to its range, or to each thick slice's."""
         together = tuple(axis for axis in range(3) if axis != self.thick_axis)
-        low, high = array.min(together, keepdims=True), array.max(together, keepdims=True)
+        low, high = array.amin(together, keepdim=True), array.amax(together, keepdim=True)
         resized = array
         for axis in sorted(together, key=lambda axis: len(self.matrices[axis]) / array.shape[axis]):
             if len(self.matrices[axis]) != array.shape[axis]:
@@ -98,7 +100,7 @@ class Resize:
         assert spans, "every row of a resize matrix sums to one"
         return spans
 
-    def part(self, array: np.ndarray, targets: Region) -> np.ndarray:
+    def part(self, array: torch.Tensor, targets: Region) -> torch.Tensor:
         """A part of the resized array, unclipped, from `array[self.sources(targets)]`."""
         for axis, sources in enumerate(self.sources(targets)):
             array = _along(self.matrices[axis][targets[axis], sources], array, axis)

@@ -6,6 +6,7 @@ import torch
 
 from MamaMiaLib.imaging.grid import Region
 from MamaMiaLib.models.card import Segmenter
+from MamaMiaLib.networks.memory import fresh_maps
 from MamaMiaLib.segmentation.evidence import margin_of
 from MamaMiaLib.segmentation.tiles import gaussian
 
@@ -43,7 +44,9 @@ class Tally:
     def add(self, tile: int, evidence: torch.Tensor) -> None:
         """Count one pass."""
         if tile not in self.seen:
-            self.seen[tile] = TileTally(1, evidence, torch.zeros_like(evidence[0]))
+            shape = (len(evidence) + 1, *evidence.shape[1:])
+            sums = evidence.new_empty(shape) if evidence.is_cuda else fresh_maps(*shape)
+            self.seen[tile] = TileTally(1, sums[1:].copy_(evidence), sums[0].zero_())
             self._weights[self.tiles[tile]] += self._gaussian
             return
         seen = self.seen[tile]

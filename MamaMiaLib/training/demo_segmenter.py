@@ -4,8 +4,10 @@ The folder is one that nnU-Net's own predictor opens. The loop is not nnU-Net's:
 mirroring reach in minutes on a CPU what its schedule and augmentation need a GPU for.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -58,13 +60,14 @@ def train_demo_segmenter(
     for index in range(cases):
         observer.progress("Making phantoms", index, cases)
         training.append(_case(index, segmenter))
-    folder.mkdir(parents=True)
-    write_json(folder / "plans.json", PLANS)
-    write_json(folder / "dataset.json", DATASET | {"numTraining": cases})
+    start_folder(folder, PLANS, cases)
     weights = []
     for fold in range(FOLDS):
         seen = [case for index, case in enumerate(training) if index % FOLDS != fold]
-        weights.append(_save(_fit(seen, segmenter, steps, fold, observer), folder, fold))
+        torch.manual_seed(fold)
+        network = build_unet(segmenter)
+        fit(network, _batches(seen, steps, fold, observer), steps)
+        weights.append(save_fold(network, folder, fold))
     card = Card(
         name=folder.name,
         input="subtraction",
@@ -83,7 +86,7 @@ def _case(index: int, segmenter: Segmenter) -> _Case:
     phantom = make_phantom(_FIRST_SEED + index, lesions=3, grid=grid, times_s=TIMES_S[:2])
     space = NetworkSpace(model_input(phantom.exam, "subtraction", 1, {}), segmenter)
     truth = Volume(phantom.truth.array.astype(np.float32), grid)
-    pair = np.concatenate([space.image(), on_grid(truth, space.grid).array[None]])
+    pair = np.concatenate([space.image().numpy(), on_grid(truth, space.grid).array[None]])
     centres = {
         "lesion": space.grid.indices([lesion.centre for lesion in phantom.lesions]),
         "enhancement": np.argwhere(pair[0] > 1),
@@ -100,33 +103,47 @@ def _crop(case: _Case, around: str, rng: np.random.Generator) -> torch.Tensor:
     return case.pair[:, *region_between(start, start + _CROP)].flip(flips[rng.integers(len(flips))])
 
 
-def _fit(
-    cases: list[_Case], segmenter: Segmenter, steps: int, fold: int, observer: Observer
-) -> nn.Module:
-    torch.manual_seed(fold)
+def _batches(
+    cases: list[_Case], steps: int, fold: int, observer: Observer
+) -> Iterator[torch.Tensor]:
     rng = np.random.default_rng(fold)
-    network = build_unet(segmenter)
-    for name, bias in network.named_parameters():
-        if "seg_layers" in name and name.endswith("bias"):
-            bias.data = torch.tensor([2.0, -2.0])  # Tumour is rare; start from there.
-    optimiser = torch.optim.AdamW(network.parameters())
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, steps, pct_start=0.1)
     for step in range(steps):
         observer.progress("Training the segmentation folds", fold * steps + step, FOLDS * steps)
-        patches = [_crop(cases[rng.integers(len(cases))], around, rng) for around in _BATCH]
-        images, truth = torch.stack(patches).split(1, dim=1)
-        margin = network(images).diff(dim=1)
+        yield torch.stack([_crop(cases[rng.integers(len(cases))], near, rng) for near in _BATCH])
+
+
+def fit(
+    network: nn.Module, batches: Iterable[torch.Tensor], steps: int, voxel_weight: float = 5
+) -> None:
+    """Train on batches of two channels, image and truth, by Dice and weighted cross-entropy."""
+    for name, bias in network.named_parameters():
+        if "seg_layers" in name and name.endswith("bias"):
+            bias.data = bias.new_tensor([2.0, -2.0])  # Tumour is rare; start from there.
+    optimiser = torch.optim.AdamW(network.parameters())
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, steps, pct_start=0.1)
+    for batch in batches:
+        images, truth = batch.split(1, dim=1)
+        with torch.autocast("cuda", torch.bfloat16, enabled=batch.is_cuda):
+            margin = network(images).float().diff(dim=1)
         tumour = margin.sigmoid()
         dice = (2 * (tumour * truth).sum() + 1) / (tumour.square().sum() + truth.square().sum() + 1)
+        entropy = nn.functional.binary_cross_entropy_with_logits(margin, truth)
         optimiser.zero_grad()
-        (5 * nn.functional.binary_cross_entropy_with_logits(margin, truth) - dice).backward()
+        (voxel_weight * entropy - dice).backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1)
         optimiser.step()
         schedule.step()
-    return network
 
 
-def _save(network: nn.Module, folder: Path, fold: int) -> Weights:
+def start_folder(folder: Path, plans: dict[str, Any], cases: int) -> None:
+    """Make an nnU-Net results folder that has no folds yet."""
+    folder.mkdir(parents=True)
+    write_json(folder / "plans.json", plans)
+    write_json(folder / "dataset.json", DATASET | {"numTraining": cases})
+
+
+def save_fold(network: nn.Module, folder: Path, fold: int) -> Weights:
+    """Add a fold to a results folder."""
     file = f"fold_{fold}/checkpoint_final.pth"
     (folder / file).parent.mkdir()
     checkpoint = {

@@ -94,6 +94,8 @@ async def _follow(connection: Connection, number: int, observer: Observer) -> Me
             return reply
         if reply["event"] == "draft":
             observer.draft(reply["mask"], reply["provenance"])
+        elif reply["event"] == "score":
+            observer.score_so_far(reply["score"], reply["members"], reply["total"])
         else:
             observer.progress(reply["stage"], reply["done"], reply["total"])
 

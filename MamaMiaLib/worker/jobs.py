@@ -93,8 +93,12 @@ def _for_display(exam: Exam) -> dict[str, Any]:
 
 def _segment(exam: Exam, observer: Observer, options: Options) -> dict[str, Any]:
     exam.require_enhancement()
-    mask, provenance = masking.segment(exam, options, observer)
-    return {"mask": mask.cropped(), "provenance": provenance}
+    mask, provenance, uncertainty = masking.segment(exam, options, observer)
+    return {
+        "mask": mask.cropped(),
+        "provenance": provenance,
+        "uncertainty": uncertainty and uncertainty.cropped(),
+    }
 
 
 def _forecast(exam: Exam, observer: Observer, options: Options) -> float:
@@ -102,11 +106,20 @@ def _forecast(exam: Exam, observer: Observer, options: Options) -> float:
 
 
 def _analysis(
-    exam: Exam, observer: Observer, mask: Volume, provenance: Provenance, options: Options
+    exam: Exam,
+    observer: Observer,
+    mask: Volume,
+    provenance: Provenance,
+    options: Options,
+    uncertainty: Volume | None = None,
 ) -> pipeline.Analysis:
+    def whole(part: Volume) -> Volume:
+        paste(part, canvas := Volume.zeros(exam.grid))
+        return canvas
+
     exam.require_enhancement()
-    paste(mask, labels := Volume.zeros(exam.grid))
-    return pipeline.assess(exam, labels, provenance, options, observer)
+    made = masking.Segmentation(whole(mask), provenance, uncertainty and whole(uncertainty))
+    return pipeline.assess(exam, made, options, observer)
 
 
 def _assess(exam: Exam, observer: Observer, **case: Any) -> dict[str, Any]:

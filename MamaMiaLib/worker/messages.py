@@ -21,7 +21,7 @@ from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.provenance import Provenance
 
 #: A worker's first line is this and its protocol's version. A login script may print before it.
-GREETING, PROTOCOL = b"MamaMia worker, protocol ", 1
+GREETING, PROTOCOL = b"MamaMia worker, protocol ", 2
 
 Message = dict[str, Any]
 

@@ -1,7 +1,8 @@
 """The worker's loop. One thread listens, so that a job can be steered while it runs.
 
 Requests are {"id", "job", "arguments"}, with "exam" when the exam changes, and {"id", "steer"}.
-Replies are {"id", "event", …}: any "progress" and "draft", then "done", "failed" or "cancelled".
+Replies are {"id", "event", …}: any "progress", "draft" and "score", then "done", "failed" or
+"cancelled".
 """
 
 import logging
@@ -59,6 +60,9 @@ class _Call(Observer):
         now = time.monotonic()
         pause = _DRAFT_INTERVAL_S if self._found_something else 0
         self._next_draft = now + max(pause, 4 * (now - self._draft_started))
+
+    def score_so_far(self, score: float, members: int, total: int) -> None:
+        self.send("score", score=score, members=members, total=total)
 
     def satisfied(self) -> bool:
         return "keep" in self.steering

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from nnunetv2.inference.sliding_window_prediction import compute_steps_for_sliding_window
@@ -28,7 +29,7 @@ spacings = st.tuples(*[st.sampled_from([0.6, 0.7, 1.0, 2.0, 3.5])] * 3)
 def test_resizing_equals_nnunets(old, new, old_spacing, new_spacing, order, separate):
     array = np.random.default_rng(0).normal(size=old).astype(np.float32)
     rule = Resampling(order, 0, separate)
-    ours = Resize.between((old, new), (old_spacing, new_spacing), rule)(array)
+    ours = Resize.between((old, new), (old_spacing, new_spacing), rule)(torch.from_numpy(array))
     theirs = resample_data_or_seg_to_shape(
         array[None], new, old_spacing, new_spacing, order=order, force_separate_z=separate
     )

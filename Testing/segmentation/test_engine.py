@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from collections import Counter
 
 import numpy as np
@@ -8,9 +6,8 @@ import torch
 
 from MamaMiaLib import Box, CancelledError, ImportChoices, MamaMiaError, Observer, add_model
 from MamaMiaLib.imaging.orientation import ALL_ORIENTATIONS, on_grid
-from MamaMiaLib.networks import memory, runners
 from MamaMiaLib.networks.devices import choose_device
-from MamaMiaLib.segmentation.engine import load_folds, run_ensemble
+from MamaMiaLib.segmentation.engine import run_ensemble
 from MamaMiaLib.segmentation.schedule import Schedule
 from MamaMiaLib.segmentation.search import EVERYWHERE
 from MamaMiaLib.segmentation.tally import Tally
@@ -89,43 +86,6 @@ def test_an_observer_may_cancel(model):
         run_ensemble(EXAM, model, observer=Canceller())
 
 
-def test_too_little_memory_is_said_before_the_work(model, monkeypatch):
-    monkeypatch.setattr(memory, "free_bytes", lambda device: 500_000)
-    with pytest.raises(MamaMiaError, match=r"Segmenting this exam.*GB of memory"):
-        run_ensemble(EXAM, model)
-
-
 def test_a_device_that_does_not_work_is_named():
     with pytest.raises(MamaMiaError, match="'cuda:99' does not work"):
         choose_device("cuda:99")
-
-
-def test_openvino_runs_the_folds_and_gives_way_to_torch_if_it_disagrees(model, monkeypatch):
-    pytest.importorskip("MamaMiaLib.networks.openvino_graph", exc_type=ImportError)
-    patch = torch.randn(1, 16, 16, 16)
-    fast = load_folds(model, CPU, Observer())
-    assert fast.accelerated
-    expected = fast.logits(1, patch)
-    monkeypatch.setattr(runners, "_compile", lambda network, shape: lambda x: network(x) + 1)
-    plain = runners.Folds(fast._networks, model.card.method, CPU)
-    assert not plain.accelerated
-    torch.testing.assert_close(plain.logits(1, patch), expected, atol=1e-3, rtol=1e-3)
-
-
-def test_openvino_normalises_a_full_size_patch_as_exactly_as_torch():
-    graph = pytest.importorskip("MamaMiaLib.networks.openvino_graph", exc_type=ImportError)
-    torch.manual_seed(0)
-    network = torch.nn.Sequential(torch.nn.Conv3d(1, 8, 1), torch.nn.InstanceNorm3d(8, affine=True))
-    patch = torch.randn(1, 1, 80, 256, 256) / 20 - 0.3
-    patch[..., 100:130, 100:130] += 5
-    ours = graph.compile_for_cpu(network.eval(), patch.shape)(patch)
-    torch.testing.assert_close(ours, network(patch), atol=2e-3, rtol=0)
-
-
-def test_openvinos_telemetry_never_loads():
-    pytest.importorskip("MamaMiaLib.networks.openvino_graph", exc_type=ImportError)
-    script = (
-        "import sys, MamaMiaLib.networks.openvino_graph;"
-        "print([name for name, module in sys.modules.items() if module and 'telemetry' in name])"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

@@ -4,6 +4,7 @@ import copy
 import json
 
 import numpy as np
+import pytest
 import torch
 from nnunetv2.inference.predict_from_raw_data import nnUNetPredictor
 from nnunetv2.utilities.get_network_from_plans import get_network_from_plans
@@ -11,6 +12,8 @@ from torchvision.models import video
 
 from MamaMiaLib.training.demo_plans import PLANS
 
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+DEVICES = ["cpu", pytest.param("cuda", marks=needs_cuda)]
 RESIDUAL = "dynamic_network_architectures.architectures.unet.ResidualEncoderUNet"
 
 

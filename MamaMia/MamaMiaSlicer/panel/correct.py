@@ -106,7 +106,7 @@ class CorrectSection(Section):
     def _select(self, row: int) -> None:
         self.session.selected = max(row, 0)
         if (case := self.session.case) and (lesion := self._lesion()):
-            views.jump_to(case, lesion)
+            views.jump_to(case, lesion["inner_point"])
 
     def _change(self, change: Callable[[Volume, Any], Volume]) -> None:
         self.runtime.turn()  # An edit a moment ago may have outdated the table.

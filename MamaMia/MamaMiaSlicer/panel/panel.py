@@ -5,6 +5,7 @@ import time
 import slicer
 
 from MamaMiaLib.resources import RESOURCES
+from MamaMiaSlicer.panel.agreement import AgreementSection
 from MamaMiaSlicer.panel.correct import CorrectSection
 from MamaMiaSlicer.panel.exam import ExamSection
 from MamaMiaSlicer.panel.export import ExportSection
@@ -29,7 +30,7 @@ class Panel:
         self.correct = CorrectSection(ui, runtime)
         self.export = ExportSection(ui, runtime)
         self.settings = SettingsSection(ui, runtime)
-        others = (StatusSection(ui, runtime), ResultsSection(ui, runtime))
+        others = [kind(ui, runtime) for kind in (StatusSection, AgreementSection, ResultsSection)]
         self._sections = (
             self.exam,
             self.segment,

@@ -33,7 +33,10 @@ class ResultsSection(Section):
 
         waiting = classified.pending or (measured.value and self.session.store.pending)
         result = None if waiting else classified.value or measured.value
-        if waiting or measured.pending:
+        if classified.pending and (so_far := self.session.classifying.score):
+            text = _("pCR score so far {0:.2f}, from {1} of {2} networks: not a probability")
+            say(ui.pcrLabel, text.format(*so_far))
+        elif waiting or measured.pending:
             say(ui.pcrLabel, _("Updating the pCR estimate…"))
         else:
             say(ui.pcrLabel, result["pcr"]["headline"] if result else None)

@@ -118,7 +118,7 @@ class SegmentSection(Section):
         self.ui.examSection.collapsed = True
         result = await session.measured.settled()
         if session.case and result and result["lesions"]:
-            views.jump_to(session.case, result["lesions"][0])
+            views.jump_to(session.case, result["lesions"][0]["inner_point"])
 
     def _place(self, kind: str) -> None:
         if case := self.session.case:

@@ -29,7 +29,18 @@ def show_phase(case: Case, number: int | None) -> None:
     if number is not None and (browser := case.part("Browser")):
         browser.SetSelectedItemNumber(number)
     volume = case.subtraction if number is None else case.part("Phase")
-    slicer.util.setSliceViewerLayers(background=volume, foreground=None, label=None)
+    slicer.util.setSliceViewerLayers(background=volume, label=None)
+
+
+def show_overlay(node: Any) -> None:
+    """Lay a volume over the slices, or none."""
+    slicer.util.setSliceViewerLayers(foreground=node, foregroundOpacity=0.6)
+
+
+def shown_overlay() -> Any:
+    """The volume that lies over the red view."""
+    composite = slicer.mrmlScene.GetNodeByID("vtkMRMLSliceCompositeNodeRed")
+    return composite and slicer.mrmlScene.GetNodeByID(composite.GetForegroundVolumeID())
 
 
 def shown_phase(case: Case) -> int | None:
@@ -40,10 +51,10 @@ def shown_phase(case: Case) -> int | None:
     return browser.GetSelectedItemNumber() if shown else None
 
 
-def jump_to(case: Case, lesion: dict[str, Any]) -> None:
-    """Bring the slices to a lesion of result.json."""
-    point = frames.to_world(lesion["inner_point"], case.subtraction)
-    slicer.modules.markups.logic().JumpSlicesToLocation(*point, False)
+def jump_to(case: Case, point: list[float]) -> None:
+    """Bring the slices to a point of result.json."""
+    world = frames.to_world(point, case.subtraction)
+    slicer.modules.markups.logic().JumpSlicesToLocation(*world, False)
 
 
 def _lay_out(case: Case) -> None:
@@ -55,6 +66,7 @@ def _lay_out(case: Case) -> None:
 
 def _show_slices(case: Case) -> None:
     show_phase(case, None)
+    show_overlay(None)
     slicer.app.applicationLogic().FitSliceToAll()
 
 

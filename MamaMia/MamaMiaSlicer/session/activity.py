@@ -15,6 +15,8 @@ class Activity(Observer):
         self.stage, self.done, self.total = "Starting", 0, 0
         self.on_draft: Callable[[Volume, Provenance], None] | None = None
         self.has_draft = False
+        #: The pCR score so far, and how many of how many members it is from.
+        self.score: tuple[float, int, int] | None = None
         #: Set to stop refining and keep the mask as it stands.
         self.keep = False
         self._first = self._latest = (time.monotonic(), 0)
@@ -31,6 +33,10 @@ class Activity(Observer):
         self.has_draft = True
         if self.on_draft:
             self.on_draft(mask, provenance)
+
+    def score_so_far(self, score: float, members: int, total: int) -> None:
+        """Note the pCR score as it stands."""
+        self.score = (score, members, total)
 
     def satisfied(self) -> bool:
         """Whether the user has pressed Keep this."""

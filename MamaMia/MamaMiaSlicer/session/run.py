@@ -7,6 +7,7 @@ from MamaMiaLib.provenance import Provenance
 from MamaMiaSlicer.scene.case import Case
 from MamaMiaSlicer.scene.choices import Choices
 from MamaMiaSlicer.scene.mask import Mask
+from MamaMiaSlicer.scene.uncertainty import read_uncertainty, write_uncertainty
 
 
 class Run:
@@ -17,7 +18,7 @@ class Run:
         self._case, self._exam = case, case.signature
         self._target: Mask | None = None
         self._earlier: Mask | None = None
-        self._earlier_content: tuple[Volume, Provenance] | None = None
+        self._earlier_content: tuple[Volume, Provenance, Volume | None] | None = None
         self._written: object = None
 
     @property
@@ -31,17 +32,18 @@ class Run:
             or (target.signature != self._written and target.edited)
         )
 
-    def show(self, labels: Volume, provenance: Provenance) -> None:
+    def show(self, mask: Volume, provenance: Provenance, uncertainty: Volume | None = None) -> None:
         """Show a draft or the final mask. Cancels the run if it has been overtaken."""
         if self.overtaken:
             raise asyncio.CancelledError
         if self._target is None:
             self._earlier = Mask.current(self._case)
             if self._earlier and not self._earlier.edited:
-                self._target, self._earlier_content = self._earlier, self._earlier.read()
+                self._target = self._earlier
+                self._earlier_content = (*self._earlier.read(), read_uncertainty(self._earlier))
             else:
                 self._target = Mask.create(self._case)
-        self._target.write(labels, provenance)
+        _write(self._target, mask, provenance, uncertainty)
         self._written = self._target.signature
 
     def undo(self) -> None:
@@ -50,9 +52,14 @@ class Run:
         if not (target and self._case.usable and target.node.GetScene()) or target.edited:
             return
         if self._earlier_content:
-            target.write(*self._earlier_content)
+            _write(target, *self._earlier_content)
             return
         was_current = target == Mask.current(self._case)
         target.node.GetScene().RemoveNode(target.node)
         if was_current and self._earlier and self._earlier.node.GetScene():
             self._earlier.make_current()
+
+
+def _write(mask: Mask, labels: Volume, provenance: Provenance, uncertainty: Volume | None) -> None:
+    mask.write(labels, provenance)
+    write_uncertainty(mask, uncertainty)

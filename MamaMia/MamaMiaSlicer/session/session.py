@@ -15,6 +15,7 @@ from MamaMiaSlicer.scene.choices import Choices
 from MamaMiaSlicer.scene.hints import hint_of, hint_signature
 from MamaMiaSlicer.scene.mask import Mask
 from MamaMiaSlicer.scene.opening import create_case
+from MamaMiaSlicer.scene.uncertainty import read_uncertainty
 from MamaMiaSlicer.session.activity import Activity
 from MamaMiaSlicer.session.follower import Follower
 from MamaMiaSlicer.session.run import Run
@@ -36,7 +37,7 @@ class Session:
     def __init__(self, scene: Any, helper: Worker, engine: Worker | None) -> None:
         self.scene, self.helper, self.engine = scene, helper, engine
         self.choices = Choices(scene)
-        self.activity = Activity()
+        self.activity, self.classifying = Activity(), Activity()
         #: The segmentation run under way.
         self.run: Run | None = None
         #: Raised to have the model store listed again.
@@ -145,7 +146,7 @@ class Session:
             made = await call(
                 "segment", _held(case), observer=self.activity, interruptible=True, options=options
             )
-            run.show(made["mask"], made["provenance"])
+            run.show(**made)
             self.selected = 0
         except BaseException:
             run.undo()
@@ -170,6 +171,7 @@ class Session:
         case, subject = self.require_case(), self._subject()
         title, in_slicer = case.exam().title, self.store.value is None
         call: Callable[..., Any] = self.helper.call if in_slicer else self.with_engine
+        subject["uncertainty"] = self.mask and read_uncertainty(self.mask)
         files = await call(
             "render", _held(case), observer=self.activity, in_slicer=in_slicer, **subject
         )
@@ -223,7 +225,11 @@ class Session:
         return (self._mask_inputs(), self._store_inputs(), model, self.choices.get("Device"))
 
     async def _classify(self) -> Result:
-        return await self.with_engine("assess", _held(self.require_case()), **self._subject())
+        exam, subject = _held(self.require_case()), self._subject()
+        try:
+            return await self.with_engine("assess", exam, observer=self.classifying, **subject)
+        finally:
+            self.classifying = Activity()
 
     def _draw(self) -> None:
         """Keep the markups, the curve and the terminology in step with the measurements."""
