@@ -39,28 +39,48 @@ set(LIBRARY_SCRIPTS
   MamaMiaLib/cli/doctor.py
   MamaMiaLib/cli/exams.py
   MamaMiaLib/cli/models.py
+  MamaMiaLib/cli/tables.py
   MamaMiaLib/cli/terminal.py
   MamaMiaLib/cli/training.py
+  MamaMiaLib/clinical/__init__.py
+  MamaMiaLib/clinical/sheets.py
+  MamaMiaLib/clinical/table.py
+  MamaMiaLib/clinical/values.py
   MamaMiaLib/errors.py
   MamaMiaLib/exam/__init__.py
   MamaMiaLib/exam/anatomy.py
   MamaMiaLib/exam/breast_box.py
   MamaMiaLib/exam/dicom/__init__.py
+  MamaMiaLib/exam/dicom/attributes.py
+  MamaMiaLib/exam/dicom/candidates.py
   MamaMiaLib/exam/dicom/derived.py
   MamaMiaLib/exam/dicom/frames.py
   MamaMiaLib/exam/dicom/ordering.py
+  MamaMiaLib/exam/dicom/phases.py
+  MamaMiaLib/exam/dicom/pixels.py
+  MamaMiaLib/exam/dicom/protocols.py
+  MamaMiaLib/exam/dicom/scanning.py
   MamaMiaLib/exam/dicom/selection.py
   MamaMiaLib/exam/dicom/stacks.py
+  MamaMiaLib/exam/enhancement.py
   MamaMiaLib/exam/exam.py
   MamaMiaLib/exam/image_files.py
+  MamaMiaLib/exam/motion.py
   MamaMiaLib/exam/reading.py
   MamaMiaLib/exam/writing.py
   MamaMiaLib/export/__init__.py
+  MamaMiaLib/export/dicom/__init__.py
+  MamaMiaLib/export/dicom/codes.py
+  MamaMiaLib/export/dicom/measurements.py
+  MamaMiaLib/export/dicom/segmentation.py
+  MamaMiaLib/export/dicom/sources.py
   MamaMiaLib/export/figures.py
   MamaMiaLib/export/folder.py
   MamaMiaLib/export/formats.py
   MamaMiaLib/export/report.py
   MamaMiaLib/export/result.py
+  MamaMiaLib/export/seg_nrrd.py
+  MamaMiaLib/export/terminology.py
   MamaMiaLib/export/wording.py
   MamaMiaLib/files.py
   MamaMiaLib/imaging/__init__.py

@@ -28,12 +28,13 @@ set(MODULE_PYTHON_SCRIPTS
   MamaMiaSlicer/scene/mask.py
   MamaMiaSlicer/scene/opening.py
   MamaMiaSlicer/scene/sources.py
-  MamaMiaSlicer/scene/terminology.py
   MamaMiaSlicer/scene/uncertainty.py
   MamaMiaSlicer/scene/volumes.py
   MamaMiaSlicer/selftest.py
   MamaMiaSlicer/session/__init__.py
   MamaMiaSlicer/session/activity.py
+  MamaMiaSlicer/session/drawing.py
+  MamaMiaSlicer/session/exporting.py
   MamaMiaSlicer/session/follower.py
   MamaMiaSlicer/session/run.py
   MamaMiaSlicer/session/session.py

@@ -9,9 +9,11 @@ from typing import Any
 __version__ = "0.1.0"
 
 _HOMES = {
+    "AmbiguousError": "errors",
     "Analysis": "analysis.pipeline",
     "Box": "imaging.box",
     "CancelledError": "errors",
+    "ClinicalTable": "clinical.table",
     "Exam": "exam.exam",
     "ImportChoices": "importing.installation",
     "MamaMiaError": "errors",

@@ -9,6 +9,15 @@ class MamaMiaError(Exception):
     """An expected failure. Its message names the cause and the remedy."""
 
 
+class AmbiguousError(MamaMiaError):
+    """The input can be read in several ways. Each of `choices` is a number and its meaning."""
+
+    def __init__(self, problem: str, choices: list[tuple[int, str]]) -> None:
+        listed = "".join(f"\n  {number}: {meaning}" for number, meaning in choices)
+        super().__init__(f"{problem} Choose by number (--choose on the command line):{listed}")
+        self.problem, self.choices = problem, choices
+
+
 class CancelledError(Exception):
     """The user called the work off."""
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from MamaMiaLib.errors import MamaMiaError
 
-MAX_UNPACKED_BYTES = 50 * 10**9
+MAX_FILES, MAX_UNPACKED_BYTES = 100_000, 50 * 10**9
 
 
 def natural_key(name: object) -> list[str | int]:
@@ -28,6 +28,15 @@ def safe_name(text: str) -> str:
     return re.sub(r"[^\w-]+", "_", text).strip("_") or "exam"
 
 
+def require_few_files(count: int, place: object) -> None:
+    """Refuse more files than any one exam or model has."""
+    if count > MAX_FILES:
+        raise MamaMiaError(
+            f"{place} holds more than {MAX_FILES:,} files, which is the limit. Give only the "
+            "folder that is needed."
+        )
+
+
 def files_under(folder: Path) -> list[Path]:
     """Every file below a folder, in natural order, without hidden files and folders."""
     found: list[Path] = []
@@ -39,6 +48,7 @@ def files_under(folder: Path) -> list[Path]:
         visited.add(real)
         folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
         found += [Path(parent, name) for name in names if not name.startswith(".")]
+        require_few_files(len(found), folder)
     return sorted(found, key=natural_key)
 
 
@@ -74,6 +84,7 @@ def unpacked(path: Path, scratch: Path | None = None) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix=".unpacked-", dir=scratch) as folder:
         try:
             with zipfile.ZipFile(path) as archive:
+                require_few_files(len(archive.infolist()), path)
                 size = sum(member.file_size for member in archive.infolist())
                 if size > MAX_UNPACKED_BYTES:
                     raise MamaMiaError(

@@ -5,6 +5,8 @@ from typing import Literal
 
 #: preview: one look at each tile. standard: until the mask has settled. reference: every pass.
 Quality = Literal["preview", "standard", "reference"]
+#: The file, beside a written mask, that holds its provenance.
+RESULT_FILE = "result.json"
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,21 @@ class Provenance:
     most_doubtful_point: tuple[float, ...] | None = None
     #: Whether a person changed the mask after it was made.
     edited: bool = False
+    #: For a given mask that began as an earlier result: the method which made that.
+    derived_from: str | None = None
     notes: tuple[str, ...] = ()
 
     @property
     def by_person(self) -> bool:
         """Whether the mask holds a person's work, which no run may overwrite."""
         return self.edited or self.method == "given"
+
+    @property
+    def algorithm_type(self) -> str:
+        """DICOM's word for how much of the mask is a person's work."""
+        if (method := self.derived_from or self.method) == "given":
+            return "MANUAL"
+        return "AUTOMATIC" if method == "model" and not self.edited else "SEMIAUTOMATIC"
 
     def __str__(self) -> str:
         if self.method == "given":

@@ -10,6 +10,7 @@ LIBRARY = Path(MamaMiaLib.__file__).parent
 LAYERS = (
     *("errors", "resources", "validation", "files", "imaging", "provenance", "progress", "exam"),
     *(
+        "clinical",
         "phantom",
         "models",
         "networks",

@@ -6,9 +6,9 @@ from typing import Any
 
 import slicer
 
+from MamaMiaLib.export.terminology import SEGMENT_IDS
 from MamaMiaLib.lesions.labels import PRIMARY
 from MamaMiaSlicer.scene import frames
-from MamaMiaSlicer.scene.mask import SEGMENT_IDS
 
 
 class Driver:

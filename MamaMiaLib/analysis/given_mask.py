@@ -2,16 +2,19 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from MamaMiaLib.errors import MamaMiaError
+from MamaMiaLib.files import read_json
 from MamaMiaLib.imaging.box import Box
 from MamaMiaLib.imaging.grid import Grid, bounding_region
 from MamaMiaLib.imaging.io import read_volume
 from MamaMiaLib.imaging.orientation import on_grid
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.lesions.labels import OTHER, PRIMARY, label_primary
+from MamaMiaLib.provenance import RESULT_FILE, Provenance
 
 
 def given_labels(mask: Volume | str | os.PathLike[str], grid: Grid) -> Volume:
@@ -39,3 +42,24 @@ def given_labels(mask: Volume | str | os.PathLike[str], grid: Grid) -> Volume:
     voxels = volume.array if len(values) > 1 else volume.array != 0
     labels = on_grid(Volume(voxels.astype(np.uint8), volume.grid), grid, labels=True)
     return labels if len(values) > 1 else label_primary(labels)
+
+
+def given_provenance(
+    mask: Volume | str | os.PathLike[str], labels: Volume, exam_title: str
+) -> Provenance:
+    """A mask among this exam's earlier results began as those, and may have been edited since."""
+    earlier = {} if isinstance(mask, Volume) else earlier_result(Path(mask).parent)
+    made = earlier.get("segmentation", {})
+    method = made.get("derived_from") or made.get("method", "given")
+    if method == "given" or earlier.get("exam", {}).get("title") != exam_title:
+        return Provenance("given")
+    edited = bool(made.get("edited")) or labels.checksum() != made.get("mask_sha256")
+    return Provenance("given", edited=edited, derived_from=method)
+
+
+def earlier_result(folder: Path) -> dict[str, Any]:
+    """The results in a folder; empty if it has none that can be read."""
+    try:
+        return read_json(folder / RESULT_FILE)
+    except (FileNotFoundError, NotADirectoryError, MamaMiaError):
+        return {}

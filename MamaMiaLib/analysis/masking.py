@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from MamaMiaLib.analysis.choice import chosen_model
-from MamaMiaLib.analysis.given_mask import given_labels
+from MamaMiaLib.analysis.given_mask import given_labels, given_provenance
 from MamaMiaLib.analysis.options import Options
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.exam.anatomy import Anatomy
@@ -39,7 +39,8 @@ class Segmentation(NamedTuple):
 def segment(exam: Exam, options: Options, observer: Observer = UNOBSERVED) -> Segmentation:
     """Segment an exam in the way that the options call for."""
     if options.mask is not None:
-        return Segmentation(given_labels(options.mask, exam.grid), Provenance("given"))
+        labels = given_labels(options.mask, exam.grid)
+        return Segmentation(labels, given_provenance(options.mask, labels, exam.title))
     search = _search_of(exam, options)
     point = None if options.point is None else np.array(options.point, float)
     if model := chosen_model(options.model, "segmentation", exam):

@@ -8,6 +8,7 @@ from MamaMiaLib.analysis.masking import Segmentation, segment
 from MamaMiaLib.analysis.options import Options
 from MamaMiaLib.analysis.response import estimate_response
 from MamaMiaLib.errors import explained
+from MamaMiaLib.exam.enhancement import require_enhancement
 from MamaMiaLib.exam.exam import Exam
 from MamaMiaLib.exam.reading import read_exam
 from MamaMiaLib.imaging.volume import Volume
@@ -40,7 +41,7 @@ def analyze(
     """Segment an exam, measure its lesions and estimate the response to treatment."""
     exam = exam if isinstance(exam, Exam) else read_exam(exam, observer=observer)
     options = options or Options()
-    exam.require_enhancement()
+    require_enhancement(exam)
     chosen_model(options.pcr_model, "pcr", exam)  # A refusal should not wait for the mask.
     return assess(exam, segment(exam, options, observer), options, observer)
 

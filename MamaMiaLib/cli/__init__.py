@@ -7,12 +7,13 @@ from typing import Annotated
 import typer
 
 from MamaMiaLib import __version__
-from MamaMiaLib.cli import analysis, doctor, exams, models, training
+from MamaMiaLib.cli import analysis, doctor, exams, models, tables, training
 from MamaMiaLib.errors import MamaMiaError, explained
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (analysis.demo, analysis.analyze, exams.inspect, exams.convert, exams.phantom):
     app.command()(command)
+app.command()(tables.table)
 app.command()(doctor.doctor)
 
 

@@ -1,5 +1,6 @@
 """Commands that analyse an exam: analyze and demo."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -7,7 +8,8 @@ import typer
 from typer import Option
 
 from MamaMiaLib.cli import arguments
-from MamaMiaLib.cli.arguments import Device, ExamPath, Output, Phases, Series
+from MamaMiaLib.cli.arguments import Choice, Device, ExamPath, Output, Phases, Register, Series
+from MamaMiaLib.cli.exams import read
 from MamaMiaLib.cli.terminal import progress_bar, show_table
 from MamaMiaLib.export import wording
 from MamaMiaLib.provenance import Quality
@@ -39,16 +41,24 @@ def analyze(
     mask: Annotated[Path | None, Option(help="Measure and classify this mask instead.")] = None,
     hr: Annotated[str | None, Option(metavar="pos|neg", help="Hormone-receptor status.")] = None,
     her2: Annotated[str | None, Option(metavar="pos|neg", help="HER2 status.")] = None,
+    table: Annotated[
+        Path | None, Option(help="Clinical data, in which the exam's ID gives HR and HER2 status.")
+    ] = None,
+    dicom: Annotated[
+        bool, Option("--dicom", help="Also write DICOM SEG and SR, which name the patient.")
+    ] = False,
     device: Device = "auto",
     series: Series = None,
+    choice: Choice = None,
     phases: Phases = None,
+    register: Register = False,
     patient_info: Annotated[
         Path | None, Option(help="MAMA-MIA's patient JSON, for its breast box.")
     ] = None,
 ) -> None:
     """Segment an exam, measure its lesions and estimate pCR."""
     from MamaMiaLib.analysis.options import Options
-    from MamaMiaLib.exam.reading import read_exam
+    from MamaMiaLib.clinical.table import ClinicalTable
     from MamaMiaLib.imaging.box import Box
 
     corners = None if box is None else arguments.numbers(box, "--box", 6)
@@ -65,12 +75,18 @@ def analyze(
         her2=arguments.status(her2, "--her2"),
         device=device,
     )
-    order = arguments.phase_numbers(phases)
-    with progress_bar() as observer:
-        found = read_exam(
-            exam, series=series, phases=order, patient_file=patient_info, observer=observer
+    clinical = table and ClinicalTable(table)
+    found = read(
+        exam, phases, series=series, choice=choice, register=register, patient_file=patient_info
+    )
+    if clinical:
+        patient = clinical.patient(found.id)
+        options = replace(
+            options,
+            hr=patient.hr if hr is None else options.hr,
+            her2=patient.her2 if her2 is None else options.her2,
         )
-    _run(found, options, output)
+    _run(found, options, output, dicom=dicom)
 
 
 def demo(output: Output = Path("mamamia-demo"), device: Device = "auto") -> None:
@@ -88,24 +104,29 @@ def demo(output: Output = Path("mamamia-demo"), device: Device = "auto") -> None
     _run(exam, Options(model="demo", pcr_model="demo-pcr", device=device), output)
 
 
-def _run(exam: "Exam", options: "Options", output: Path) -> None:
+def _run(exam: "Exam", options: "Options", output: Path, *, dicom: bool = False) -> None:
     from MamaMiaLib.analysis import pipeline
     from MamaMiaLib.export.folder import require_writable, write_analysis
     from MamaMiaLib.export.result import result_of
     from MamaMiaLib.files import staged
 
+    if dicom:
+        exam.require_origin()
     with staged(output):  # An unusable folder should not wait for the mask to be refused.
         require_writable(output, exam.title, by_person=options.mask is not None)
     with progress_bar() as observer:
         analysis = pipeline.analyze(exam, options, observer)
         observer.progress("Writing the results")
-        paths = write_analysis(analysis, output)
+        paths = write_analysis(analysis, output, dicom=dicom)
     result = result_of(analysis)
     typer.echo(f"{exam.id}: {len(exam.phases)} phases, ordered by {exam.ordered_by}.")
+    typer.echo(wording.motion(result["exam"]["motion_mm"], exam.registered))
     typer.echo(f"Mask: {analysis.provenance}. {wording.agreement(result) or ''}".strip() + "\n")
     if result["lesions"]:
         show_table(wording.COLUMNS, wording.lesion_rows(result["lesions"][:_LESIONS_SHOWN]))
     lines = [*wording.remarks(result, _LESIONS_SHOWN), ""]
     lines += [typer.style(analysis.pcr.headline, bold=True), *analysis.pcr.explanation]
     lines += [result["pcr"]["scope"], "", *(f"Wrote {path}" for path in paths)]
+    if dicom and not result["lesions"]:
+        lines.append("Wrote no DICOM, which needs at least one lesion.")
     typer.echo("\n".join(lines))

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from MamaMiaLib.clinical import values
 from MamaMiaLib.errors import MamaMiaError
 
 ExamPath = Annotated[
@@ -20,29 +21,31 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Series = Annotated[
     int | None, typer.Option(help="Of several dynamic series, the one with this series number.")
 ]
+Choice = Annotated[
+    int | None, typer.Option("--choose", help="The number of a choice that a message has listed.")
+]
+Register = Annotated[bool, typer.Option("--register", help="Correct rigid motion between phases.")]
 Phases = Annotated[
     str | None,
     typer.Option(metavar="N,N,…", help="The phases to use, pre-contrast first; see 'inspect'."),
 ]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
 
-_STATUS = {True: ("pos", "positive", "+", "1"), False: ("neg", "negative", "-", "0")}
-
 
 def numbers(text: str, option: str, count: int) -> list[float]:
     """So many numbers, as typed or pasted: with commas, semicolons or spaces, perhaps bracketed."""
     try:
-        values = [
+        found = [
             float(part) for part in re.split(r"[,;\s]+", text.replace("−", "-").strip("()[] "))
         ]
     except ValueError:
-        values = []
-    if len(values) != count or not all(map(math.isfinite, values)):
+        found = []
+    if len(found) != count or not all(map(math.isfinite, found)):
         raise MamaMiaError(
             f"{option} needs {count} numbers, with commas between them and decimal points, "
             f"not '{text}'."
         )
-    return values
+    return found
 
 
 def phase_numbers(text: str | None) -> list[int] | None:
@@ -58,7 +61,8 @@ def status(text: str | None, option: str) -> bool | None:
     """A receptor status."""
     if text is None:
         return None
-    for positive, spellings in _STATUS.items():
-        if text.strip().casefold() in spellings:
-            return positive
-    raise MamaMiaError(f"{option} must be pos or neg, not '{text}'. Leave it out if unknown.")
+    try:
+        return values.status(values.tidied(text))
+    except ValueError:
+        message = f"{option} must be pos or neg, not '{text}'. Leave it out if unknown."
+        raise MamaMiaError(message) from None

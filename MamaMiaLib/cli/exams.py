@@ -1,49 +1,95 @@
 """Commands on exams: inspect, convert and phantom."""
 
-from typing import Annotated, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from MamaMiaLib.cli.arguments import AsJson, ExamPath, Output, Phases, Series, phase_numbers
+from MamaMiaLib.cli.arguments import (
+    AsJson,
+    Choice,
+    ExamPath,
+    Output,
+    Phases,
+    Register,
+    Series,
+    phase_numbers,
+)
 from MamaMiaLib.cli.terminal import progress_bar, show_json, show_table
 from MamaMiaLib.errors import MamaMiaError
 
+if TYPE_CHECKING:
+    from MamaMiaLib.exam.exam import Exam
+
 
 def inspect(
-    exam: ExamPath, as_json: AsJson = False, series: Series = None, phases: Phases = None
+    exam: ExamPath,
+    as_json: AsJson = False,
+    series: Series = None,
+    choice: Choice = None,
+    phases: Phases = None,
 ) -> None:
-    """List an exam's phases, what ordered them, and what was left out."""
-    from MamaMiaLib.exam.reading import read_exam
+    """List an exam's phases, what ordered them, how far they moved, and what was left out."""
+    from MamaMiaLib.exam.enhancement import doubt_about_order
+    from MamaMiaLib.exam.motion import motion_mm
 
-    with progress_bar() as observer:
-        found = read_exam(exam, series=series, phases=phase_numbers(phases), observer=observer)
-    summary = found.summary()
+    found = read(exam, phases, series=series, choice=choice)
+    motion = motion_mm(found)
+    summary = found.summary() | {"motion_mm": motion, "doubt": doubt_about_order(found)}
     if as_json:
         show_json(summary)
         return
     typer.echo(f"{found.id}: {summary['plane']}, {found.grid}")
     typer.echo(f"{len(found.phases)} phases, ordered by {found.ordered_by}\n")
     show_table(
-        ("Phase", "Contrast", "Time", "Source"),
+        ("Phase", "Contrast", "Time", "Moved", "Source"),
         (
-            (n, "post" if n else "pre", "–" if p.time_s is None else f"{p.time_s:.0f} s", p.source)
-            for n, p in enumerate(found.phases)
+            (
+                n,
+                "post" if n else "pre",
+                _in("s", phase.time_s, 0),
+                _in("mm", moved, 1),
+                phase.source,
+            )
+            for n, (phase, moved) in enumerate(zip(found.phases, motion, strict=True))
         ),
     )
+    if summary["doubt"]:
+        typer.echo(f"\n{summary['doubt']}")
     if found.left_out:
         typer.echo()
         show_table(("Left out", "Why"), ((item.source, item.reason) for item in found.left_out))
 
 
-def convert(exam: ExamPath, output: Output, series: Series = None, phases: Phases = None) -> None:
-    """Write an exam's phases and its subtraction as NIfTI."""
+def _in(unit: str, value: float | None, decimals: int) -> str:
+    return "–" if value is None else f"{value:.{decimals}f} {unit}"
+
+
+def read(path: Path, phases: str | None, **choices: Any) -> "Exam":
+    """Read an exam, showing progress."""
     from MamaMiaLib.exam.reading import read_exam
+
+    with progress_bar() as observer:
+        return read_exam(path, phases=phase_numbers(phases), observer=observer, **choices)
+
+
+def convert(
+    exam: ExamPath,
+    output: Output,
+    series: Series = None,
+    choice: Choice = None,
+    phases: Phases = None,
+    register: Register = False,
+) -> None:
+    """Write an exam's phases and its subtraction as NIfTI."""
+    from MamaMiaLib.exam.enhancement import contradiction, stop_for
     from MamaMiaLib.exam.writing import write_phases
 
     if output.resolve() == exam.resolve():
         raise MamaMiaError("The output would mix with the exam's own files. Choose another folder.")
+    found = read(exam, phases, series=series, choice=choice, register=register)
+    stop_for(contradiction(found))
     with progress_bar() as observer:
-        found = read_exam(exam, series=series, phases=phase_numbers(phases), observer=observer)
         observer.progress("Writing")
         paths = write_phases(found, output, subtraction=found.subtraction)
     typer.echo("\n".join(map(str, paths)))

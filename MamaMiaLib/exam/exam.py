@@ -18,6 +18,17 @@ Side = Literal["left", "right"]
 ORDERED_BY_USER = "the user"
 
 
+@dataclass(frozen=True)
+class Origin:
+    """Where a phase's DICOM images are: for each slice, a file and a frame in it."""
+
+    files: tuple[str, ...]
+    frames: tuple[int, ...]
+    series_uid: str
+    #: The zip within which the files are named, if they are in one.
+    archive: str | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Phase:
     """One time point. `time_s` counts from the first phase, where times are known."""
@@ -25,6 +36,7 @@ class Phase:
     volume: Volume
     source: str
     time_s: float | None = None
+    origin: Origin | None = None
 
 
 @dataclass(frozen=True)
@@ -46,6 +58,8 @@ class Exam:
     study_date: str | None = None
     study_uid: str | None = None
     breast_box: Box | None = None
+    #: Whether the other phases have been registered to the first post-contrast one.
+    registered: bool = False
 
     def __post_init__(self) -> None:
         if len(self.phases) < 2:
@@ -119,15 +133,14 @@ class Exam:
         phases = (replace(phase, volume=reoriented(phase.volume, code)) for phase in self.phases)
         return replace(self, phases=tuple(phases))
 
-    def require_enhancement(self) -> None:
-        """Stop if the images contradict an order that the user has not confirmed."""
-        darker, brighter = np.percentile(self.subtraction.coarsened(3).array, [0.2, 99.8])
-        if self.ordered_by != ORDERED_BY_USER and -darker > 2 * max(brighter, 0):
-            pre, post = (phase.source for phase in self.phases[:2])
+    def require_origin(self) -> Origin:
+        """Where the first post-contrast phase's DICOM images are, for results to refer to."""
+        if (origin := self.phases[1].origin) is None:
             raise MamaMiaError(
-                f"By {self.ordered_by}, {pre} is pre-contrast, but it is brighter than {post}. "
-                "Choose the order of the phases yourself (--phases on the command line)."
+                "DICOM results refer to the acquired images, but the first post-contrast phase is "
+                "not as it was read from DICOM files. Open the exam from its DICOM folder."
             )
+        return origin
 
     def summary(self) -> dict[str, Any]:
         """What was found, as plain data."""
@@ -140,6 +153,7 @@ class Exam:
             "spacing_mm": self.grid.spacing[::-1].round(4).tolist(),
             "phases": [{"source": phase.source, "time_s": phase.time_s} for phase in self.phases],
             "ordered_by": self.ordered_by,
+            "registered": self.registered,
             "left_out": [vars(item) for item in self.left_out],
         }
 

@@ -24,6 +24,7 @@ def report_html(analysis: Analysis) -> str:
         columns=wording.COLUMNS,
         rows=wording.lesion_rows(result["lesions"][:_LESIONS_SHOWN]),
         remarks=wording.remarks(result, _LESIONS_SHOWN),
+        motion=wording.motion(result["exam"]["motion_mm"], analysis.exam.registered),
         agreement=wording.agreement(result),
         views=lesion and figures.lesion_views(subtraction, analysis.mask, lesion),
         projection=figures.projection(subtraction, analysis.mask),

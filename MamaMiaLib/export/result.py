@@ -1,25 +1,17 @@
 """result.json: an analysis as plain data."""
 
-import hashlib
 from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
-import numpy as np
-
 from MamaMiaLib import __version__
 from MamaMiaLib.analysis.pipeline import Analysis
-from MamaMiaLib.imaging.volume import Volume
+from MamaMiaLib.exam.motion import motion_mm
 from MamaMiaLib.lesions import kinetics, timing
 from MamaMiaLib.pcr.estimate import SCOPE
 from MamaMiaLib.phantom.marker import is_phantom
 
 FORMAT_VERSION = 1
-
-
-def voxel_checksum(mask: Volume) -> str:
-    """The SHA-256 of a mask's labels, by which a later run sees whether a person changed them."""
-    return hashlib.sha256(np.ascontiguousarray(mask.array, np.uint8).data).hexdigest()
 
 
 def result_of(analysis: Analysis) -> dict[str, Any]:
@@ -32,9 +24,11 @@ def result_of(analysis: Analysis) -> dict[str, Any]:
         "mamamia_version": __version__,
         "task": analysis.options.task,
         "exam": analysis.exam.summary()
-        | {"left_out": left_out, "phantom": is_phantom(analysis.exam)},
+        | {"left_out": left_out, "phantom": is_phantom(analysis.exam)}
+        | {"motion_mm": motion_mm(analysis.exam)},
         "segmentation": asdict(analysis.provenance)
-        | {"description": str(analysis.provenance), "mask_sha256": voxel_checksum(analysis.mask)},
+        | {"algorithm_type": analysis.provenance.algorithm_type}
+        | {"description": str(analysis.provenance), "mask_sha256": analysis.mask.checksum()},
         "lesions": [asdict(lesion) for lesion in findings.lesions],
         "extent_mm": findings.extent_mm,
         "kinetics": asdict(findings.timing)

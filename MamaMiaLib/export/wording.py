@@ -1,5 +1,6 @@
 """A result's lesions in words, the same in the terminal, the report and the panel."""
 
+import itertools
 from typing import Any
 
 COLUMNS = ("Lesion", "Location", "Volume", "Size", "Curve", "Peak", "Functional volume")
@@ -13,16 +14,21 @@ def millilitres(volume: float | None) -> str:
     return f"{volume:.{1 if volume >= 10 else 2 if volume >= 0.01 or not volume else 3}f} mL"
 
 
+def lesion_names(primary: list[bool]) -> list[str]:
+    """What lesions are called, given which of them is the primary tumour."""
+    numbers = itertools.count(1)
+    return ["Primary" if is_primary else f"Other {next(numbers)}" for is_primary in primary]
+
+
 def lesion_rows(lesions: list[dict[str, Any]]) -> list[tuple[str, ...]]:
     """One row per lesion of result.json, under `COLUMNS`."""
     rows: list[tuple[str, ...]] = []
-    others = 0
-    for lesion in lesions:
-        others += not lesion["primary"]
+    names = lesion_names([lesion["primary"] for lesion in lesions])
+    for name, lesion in zip(names, lesions, strict=True):
         kinetics = lesion["kinetics"] or {}
         rows.append(
             (
-                "Primary" if lesion["primary"] else f"Other {others}",
+                name,
                 ", ".join(filter(None, (lesion["side"] or "side unknown", lesion["quadrant"]))),
                 millilitres(lesion["volume_ml"]),
                 "×".join(f"{mm:.0f}" for mm in lesion["orthogonal_sizes_mm"]) + " mm",
@@ -32,6 +38,16 @@ def lesion_rows(lesions: list[dict[str, Any]]) -> list[tuple[str, ...]]:
             )
         )
     return rows
+
+
+def motion(moved_mm: list[float | None], registered: bool) -> str:
+    """How far the patient moved, given each phase's distance from the first post-contrast one."""
+    if None in moved_mm:
+        return "Motion between the phases could not be estimated."
+    pre, *later = (distance or 0 for distance in moved_mm)
+    subject = "Motion left after correction" if registered else "Motion"
+    rest = f", and up to {max(later):.1f} mm after it" if len(later) > 1 else ""
+    return f"{subject}: {pre:.1f} mm before the first post-contrast phase{rest}."
 
 
 def agreement(result: dict[str, Any]) -> str | None:

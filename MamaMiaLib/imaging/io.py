@@ -4,6 +4,7 @@ import gzip
 import math
 import re
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,12 @@ def is_image_file(path: Path) -> bool:
 def image_stem(path: Path) -> str:
     """The file name without its image suffix."""
     return _SUFFIX.sub("", path.name)
+
+
+def require_few_voxels(count: int, source: object) -> None:
+    """Refuse an image that is past the limit, before it is read."""
+    if count > MAX_VOXELS:
+        raise MamaMiaError(f"{source} has {count:,} voxels; the limit is {MAX_VOXELS:,}. Crop it.")
 
 
 def read_volumes(path: Path) -> list[Volume]:
@@ -58,11 +65,14 @@ def read_volume(path: Path) -> Volume:
     return volumes[0]
 
 
-def write_volume(path: Path, volume: Volume) -> None:
-    """Write a volume in the format that the name's suffix stands for."""
+def write_volume(path: Path, volume: Volume, fields: Mapping[str, str] | None = None) -> None:
+    """Write a volume in the format that the name's suffix stands for, with more header fields."""
+    image = volume.to_sitk()
+    for key, value in (fields or {}).items():
+        image.SetMetaData(key, value)
     failure = MamaMiaError(f"{path.name} could not be written whole. Check for free disk space.")
     try:
-        sitk.WriteImage(volume.to_sitk(), str(path), useCompression=True)
+        sitk.WriteImage(image, str(path), useCompression=True)
         _read(path)  # ITK's NIfTI writer does not report a full disk.
     except (RuntimeError, ValueError, EOFError) as error:
         raise failure from error
@@ -79,8 +89,7 @@ def _read(path: Path) -> tuple[sitk.ImageFileReader, np.ndarray]:
         header.ReadImageInformation()
     if header.GetDimension() < 3:
         raise MamaMiaError(f"{path} is a 2-D image. Give a volume.")
-    if (count := math.prod(header.GetSize()) * header.GetNumberOfComponents()) > MAX_VOXELS:
-        raise MamaMiaError(f"{path} has {count:,} voxels; the limit is {MAX_VOXELS:,}. Crop it.")
+    require_few_voxels(math.prod(header.GetSize()) * header.GetNumberOfComponents(), path)
     if is_nifti:
         return header, nifti.read_voxels(path, header)
     voxels = sitk.GetArrayFromImage(header.Execute())

@@ -64,15 +64,21 @@ def reoriented(volume: Volume, code: str) -> Volume:
     return volume.transposed(order)[flips]
 
 
-def on_grid(volume: Volume, grid: Grid, *, labels: bool = False) -> Volume:
-    """A volume on another grid: exact where only the storage order differs, else interpolated."""
+def on_grid(
+    volume: Volume, grid: Grid, *, labels: bool = False, transform: sitk.Transform | None = None
+) -> Volume:
+    """A volume on another grid: exact where only the storage order differs, else interpolated.
+
+    A transform leads from a point of the grid to where the volume shows the same tissue.
+    """
     turned = reoriented(volume, orientation_of(grid))
-    if turned.grid.matches(grid):
+    if transform is None and turned.grid.matches(grid):
         return Volume(turned.array, grid)
     image = volume.to_sitk()
     resampled = sitk.Resample(
         image,
         Volume.zeros(grid).to_sitk(),
+        transform=transform or sitk.Transform(),
         interpolator=sitk.sitkNearestNeighbor if labels else sitk.sitkLinear,
         outputPixelType=image.GetPixelID() if labels else sitk.sitkFloat32,
         # Zeros at the edge of a shifted pre-contrast phase would subtract to enhancement.

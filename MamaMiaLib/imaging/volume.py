@@ -1,5 +1,6 @@
 """A 3-D array with its grid."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -41,6 +42,10 @@ class Volume:
         """A view of every n-th voxel, with about this spacing."""
         strides = np.maximum(np.round(millimetres / self.grid.spacing + 1e-3), 1)
         return self[tuple(slice(None, None, int(stride)) for stride in strides)]
+
+    def checksum(self) -> str:
+        """The SHA-256 of a mask's labels, by which a later run sees whether they were changed."""
+        return hashlib.sha256(np.ascontiguousarray(self.array, np.uint8).data).hexdigest()
 
     def to_sitk(self) -> sitk.Image:
         """A copy as a SimpleITK image."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from MamaMiaLib.errors import MamaMiaError
+from MamaMiaLib.errors import AmbiguousError, MamaMiaError
 from MamaMiaLib.progress import UNOBSERVED, Observer
 from MamaMiaLib.worker.connection import Connection
 from MamaMiaLib.worker.launch import Command
@@ -68,6 +68,8 @@ class Worker:
             del connection.replies[number]
         if reply["event"] == "cancelled":
             raise asyncio.CancelledError
+        if "choices" in reply:
+            raise AmbiguousError(reply["message"], reply["choices"])
         if reply["event"] == "failed":
             raise MamaMiaError(reply["message"])
         return reply["value"]

@@ -10,10 +10,12 @@ import numpy as np
 from MamaMiaLib.analysis import masking, pipeline
 from MamaMiaLib.analysis.options import Options
 from MamaMiaLib.errors import MamaMiaError
+from MamaMiaLib.exam.enhancement import doubt_about_order, require_enhancement
 from MamaMiaLib.exam.exam import Exam, Phase
+from MamaMiaLib.exam.motion import motion_mm, registered
 from MamaMiaLib.exam.reading import read_exam, read_files
 from MamaMiaLib.export.folder import place_files
-from MamaMiaLib.export.formats import FORMATS, render
+from MamaMiaLib.export.formats import DICOM, FORMATS, render
 from MamaMiaLib.export.result import result_of
 from MamaMiaLib.imaging.orientation import DICOM_ORDER, orientation_of, paste, plane_of
 from MamaMiaLib.imaging.volume import Volume
@@ -49,12 +51,12 @@ class Jobs:
         return _OTHERS[name](observer, **arguments)
 
 
-def _read(observer: Observer, path: str) -> dict[str, Any]:
-    return _for_display(read_exam(path, observer=observer))
+def _read(observer: Observer, path: str, choice: int | None = None) -> dict[str, Any]:
+    return _for_display(read_exam(path, choice=choice, observer=observer))
 
 
-def _read_files(observer: Observer, files: list[str]) -> dict[str, Any]:
-    return _for_display(read_files([Path(file) for file in files], None, observer=observer))
+def _read_files(observer: Observer, files: list[str], choice: int | None = None) -> dict[str, Any]:
+    return _for_display(read_files(list(map(Path, files)), None, None, choice, observer))
 
 
 def _assemble(
@@ -92,7 +94,7 @@ def _for_display(exam: Exam) -> dict[str, Any]:
 
 
 def _segment(exam: Exam, observer: Observer, options: Options) -> dict[str, Any]:
-    exam.require_enhancement()
+    require_enhancement(exam)
     mask, provenance, uncertainty = masking.segment(exam, options, observer)
     return {
         "mask": mask.cropped(),
@@ -117,7 +119,7 @@ def _analysis(
         paste(part, canvas := Volume.zeros(exam.grid))
         return canvas
 
-    exam.require_enhancement()
+    require_enhancement(exam)
     made = masking.Segmentation(whole(mask), provenance, uncertainty and whole(uncertainty))
     return pipeline.assess(exam, made, options, observer)
 
@@ -126,12 +128,10 @@ def _assess(exam: Exam, observer: Observer, **case: Any) -> dict[str, Any]:
     return result_of(_analysis(exam, observer, **case))
 
 
-def _render(exam: Exam, observer: Observer, in_slicer: bool, **case: Any) -> dict[str, bytes]:
+def _render(exam: Exam, observer: Observer, titles: list[str], **case: Any) -> dict[str, bytes]:
     analysis = _analysis(exam, observer, **case)
     observer.progress("Writing the results")
-    return render(
-        analysis, [kind for kind in FORMATS if not (in_slicer and kind.needs_environment)]
-    )
+    return render(analysis, [kind for kind in (*FORMATS, DICOM) if kind.title in titles])
 
 
 def _place(
@@ -144,7 +144,17 @@ def _formats(observer: Observer) -> list[dict[str, Any]]:
     return [{"title": f.title, "needs_environment": f.needs_environment} for f in FORMATS]
 
 
+def _check(exam: Exam, observer: Observer) -> dict[str, Any]:
+    return {"motion_mm": motion_mm(exam), "doubt": doubt_about_order(exam)}
+
+
+def _register(exam: Exam, observer: Observer) -> dict[str, Any]:
+    return _for_display(registered(exam, observer))
+
+
 _ON_THE_EXAM: dict[str, Callable[..., Any]] = {
+    "check": _check,
+    "register": _register,
     "segment": _segment,
     "forecast": _forecast,
     "assess": _assess,

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from MamaMiaLib.analysis.options import Options
-from MamaMiaLib.exam.exam import Exam, LeftOut, Phase
+from MamaMiaLib.exam.exam import Exam, LeftOut, Origin, Phase
 from MamaMiaLib.imaging.box import Box
 from MamaMiaLib.imaging.grid import Grid
 from MamaMiaLib.imaging.io import MAX_VOXELS
@@ -26,7 +26,8 @@ GREETING, PROTOCOL = b"MamaMia worker, protocol ", 2
 Message = dict[str, Any]
 
 _CLASSES: dict[str, Any] = {
-    kind.__name__: kind for kind in (Box, Exam, Grid, LeftOut, Options, Phase, Provenance, Volume)
+    kind.__name__: kind
+    for kind in (Box, Exam, Grid, LeftOut, Options, Origin, Phase, Provenance, Volume)
 }
 _MAX_JSON_BYTES = 2**28
 

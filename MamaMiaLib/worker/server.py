@@ -13,7 +13,7 @@ import threading
 import time
 from typing import Any, BinaryIO
 
-from MamaMiaLib.errors import CancelledError, MamaMiaError, explained
+from MamaMiaLib.errors import AmbiguousError, CancelledError, MamaMiaError, explained
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.progress import Observer
 from MamaMiaLib.provenance import Provenance
@@ -89,6 +89,8 @@ def serve() -> None:
             call.send("done", value=value)
         except CancelledError:
             call.send("cancelled")
+        except AmbiguousError as error:
+            call.send("failed", message=error.problem, choices=error.choices)
         except MamaMiaError as error:
             call.send("failed", message=str(error))
         except Exception as error:  # The worker must outlive a fault in one job.

@@ -1,43 +1,25 @@
-import copy
-import random
+import shutil
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pydicom
 import pytest
-from pydicom.uid import generate_uid
 
-from MamaMiaLib import MamaMiaError, read_exam
+from MamaMiaLib import AmbiguousError, MamaMiaError, files, read_exam
+from MamaMiaLib.exam.enhancement import doubt_about_order
+from MamaMiaLib.imaging import io
+from MamaMiaLib.imaging.io import read_volumes
+from MamaMiaLib.imaging.orientation import orientation_of, reoriented
 from MamaMiaLib.phantom.dicom import phantom_datasets, write_datasets
 
-from support.exams import axial_grid, noise_exam
-
-EXAM = noise_exam(axial_grid((5, 6, 7), (2, 0.8, 0.9)))
+from support.dicom import EXAM, altered, assert_is_the_exam, read
+from support.exams import noise_exam
 
 
 @pytest.fixture
 def series():
     return phantom_datasets(EXAM)
-
-
-def read(series, folder, **options):
-    images = [image for phase in series for image in phase]
-    random.Random(0).shuffle(images)
-    write_datasets([images], folder)
-    return read_exam(folder, **options)
-
-
-def assert_is_the_exam(found, exam=EXAM):
-    assert found.grid.matches(exam.grid)
-    arrays = [[phase.volume.array for phase in each.phases] for each in (found, exam)]
-    np.testing.assert_array_equal(*arrays)
-
-
-def altered(phase, **values):
-    copies, uid = copy.deepcopy(phase), generate_uid()
-    for image in copies:
-        image.update({"SeriesInstanceUID": uid, "SOPInstanceUID": generate_uid()} | values)
-    return copies
 
 
 @pytest.mark.parametrize("code", ["LPS", "PIR", "LIP"])
@@ -121,3 +103,87 @@ def test_the_siemens_exam_reproduces_the_scanners_subtraction(public_data):
     ours = np.maximum(exam.subtraction.array + 100, 0)
     np.testing.assert_array_equal(ours, [image.pixel_array for image in scanner])
     assert exam.subtraction.array.min() < 0
+
+
+@pytest.mark.parametrize("name", ["philips_classic", "siemens_xa10_enhanced"])
+def test_a_real_time_series_equals_dcm2niixs_conversion(public_data, name):
+    exam = read_exam(public_data / f"dicom-time-series/{name}.zip")
+    theirs = read_volumes(public_data / f"dicom-time-series/{name}.dcm2niix.nii.gz")
+    for phase, volume in zip(exam.phases, theirs, strict=True):
+        turned = reoriented(volume, orientation_of(exam.grid))
+        assert turned.grid.matches(exam.grid)
+        np.testing.assert_allclose(phase.volume.array, turned.array, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("order", "message"),
+    [([1, 2, 3, 4], "pre-contrast phase may be missing"), ([3, 0, 1], "brighter than series 8")],
+)
+def test_the_siemens_images_give_a_wrong_first_phase_away(public_data, order, message):
+    exam = read_exam(public_data / "siemens-dce-slab.zip")
+    assert doubt_about_order(exam) is None
+    assert message in doubt_about_order(replace(exam.reordered(order), ordered_by="SeriesNumber"))
+
+
+def test_subtractions_alone_are_named(tmp_path, series):
+    subtractions = [altered(phase, SeriesDescription="(3/2/1)-(3/1/1)") for phase in series]
+    with pytest.raises(MamaMiaError, match="only subtractions"):
+        read(subtractions, tmp_path)
+
+
+def test_a_missing_phase_is_named(tmp_path):
+    series = phantom_datasets(noise_exam(EXAM.grid, 4))
+    kept = [altered(series[n], TemporalPositionIdentifier=n + 1) for n in (0, 2, 3)]
+    with pytest.raises(MamaMiaError, match="A phase is missing: series 3"):
+        read(kept, tmp_path)
+
+
+def test_copies_under_new_uids_are_no_phases(tmp_path, series):
+    twice = altered(series[2], SeriesInstanceUID=series[2][0].SeriesInstanceUID)
+    found = read([*series, altered(series[0], SeriesNumber=101), twice[:3]], tmp_path)
+    assert_is_the_exam(found)
+    assert found.times_s == EXAM.times_s
+    assert [item.source.split()[1] for item in found.left_out] == ["3", "101"]
+
+
+def test_stray_files_are_named(tmp_path, series):
+    (tmp_path / "notes.txt").write_text("Notes on this exam.\n" * 20)
+    (tmp_path / "empty").touch()
+    (tmp_path / "noise.bin").write_bytes(np.random.default_rng(0).bytes(5000))
+    found = read(series, tmp_path)
+    assert_is_the_exam(found)
+    assert {item.source for item in found.left_out} == {"notes.txt", "empty", "noise.bin"}
+
+
+@pytest.mark.parametrize("other", [{"PatientID": "other"}, {"StudyInstanceUID": "1.2.3"}])
+def test_several_patients_or_studies_are_listed_and_can_be_chosen(tmp_path, series, other):
+    with pytest.raises(AmbiguousError) as doubt:
+        read(series + [altered(phase, **other) for phase in series[:2]], tmp_path)
+    exams = [read_exam(tmp_path, choice=number) for number, _ in doubt.value.choices]
+    assert sorted(len(exam.phases) for exam in exams) == [2, 3]
+    assert "another patient or study" in exams[0].left_out[0].reason
+    with pytest.raises(AmbiguousError, match="no choice 3"):
+        read_exam(tmp_path, choice=3)
+
+
+def test_a_pre_contrast_series_with_other_settings_is_offered_not_skipped(tmp_path, phantom):
+    phases = (replace(p, volume=p.volume.coarsened(5)) for p in phantom.exam.phases[:3])
+    exam = replace(phantom.exam, phases=tuple(phases))
+    pre, *post = phantom_datasets(exam)
+    with pytest.raises(AmbiguousError, match=r"series 2 .* does not look pre-contrast") as doubt:
+        read([altered(pre, FlipAngle=12), *post], tmp_path)
+    number, meaning = doubt.value.choices[0]
+    assert "series 1 (t1_dynamic) as pre-contrast, although it differs in flip angle" in meaning
+    assert_is_the_exam(read_exam(tmp_path, choice=number), exam)
+
+
+def test_limits_are_kept_before_anything_is_read(tmp_path, series, monkeypatch):
+    write_datasets(series, tmp_path)
+    monkeypatch.setattr(io, "MAX_VOXELS", 600)
+    with pytest.raises(MamaMiaError, match="630 voxels; the limit is 600"):
+        read_exam(tmp_path)
+    archive = shutil.make_archive(f"{tmp_path}-packed", "zip", tmp_path)
+    monkeypatch.setattr(files, "MAX_FILES", 14)
+    for path in (tmp_path, archive):
+        with pytest.raises(MamaMiaError, match="more than 14 files"):
+            read_exam(path)

@@ -6,6 +6,7 @@ import pytest
 import SimpleITK as sitk
 
 from MamaMiaLib import MamaMiaError, read_exam
+from MamaMiaLib.exam.enhancement import require_enhancement
 from MamaMiaLib.exam.writing import write_phases
 from MamaMiaLib.imaging.io import write_volume
 from MamaMiaLib.imaging.orientation import reoriented
@@ -112,9 +113,9 @@ def test_a_wrong_order_stops_until_the_user_chooses_one():
     exam = noise_exam(GRID)
     swapped = exam_of([phase.volume.array for phase in exam.phases[::-2]], GRID)
     with pytest.raises(MamaMiaError, match="brighter"):
-        swapped.require_enhancement()
+        require_enhancement(swapped)
     chosen = exam.reordered([2, 0])
-    chosen.require_enhancement()
+    require_enhancement(chosen)
     assert chosen.times_s is None
     assert [item.source for item in chosen.left_out] == ["phase 1"]
 

@@ -60,3 +60,13 @@ def test_an_empty_mask_has_a_report(phantom):
     page = report_html(analyze(phantom.exam, Options(mask=Volume.zeros(phantom.exam.grid))))
     assert "no lesion was found" in page
     assert "No pCR estimate" in page
+
+
+def test_an_edit_saved_in_the_slicer_segmentation_is_never_lost(analysis, phantom, tmp_path):
+    write_analysis(analysis, tmp_path)
+    write_volume(path := tmp_path / "mask.seg.nrrd", phantom.truth)
+    edited = path.read_bytes()
+    with pytest.raises(MamaMiaError, match=r"mask\.seg\.nrrd was edited"):
+        write_analysis(analysis, tmp_path)
+    write_analysis(analyze(phantom.exam, Options(mask=path)), tmp_path)
+    assert (tmp_path / "mask.earlier-1.seg.nrrd").read_bytes() == edited

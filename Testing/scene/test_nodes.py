@@ -5,6 +5,7 @@ import vtk
 
 from MamaMiaLib import MamaMiaError
 from MamaMiaLib.exam.exam import Exam
+from MamaMiaLib.export.terminology import SEGMENT_IDS
 from MamaMiaLib.imaging.io import write_volume
 from MamaMiaLib.imaging.orientation import on_grid, paste, reoriented
 from MamaMiaLib.imaging.volume import Volume
@@ -13,7 +14,7 @@ from MamaMiaLib.provenance import Provenance
 from MamaMiaSlicer.scene import frames
 from MamaMiaSlicer.scene.case import Case
 from MamaMiaSlicer.scene.hints import hint_of, new_hint
-from MamaMiaSlicer.scene.mask import SEGMENT_IDS, Mask
+from MamaMiaSlicer.scene.mask import Mask
 from MamaMiaSlicer.scene.opening import create_case
 from MamaMiaSlicer.scene.sources import phases_among
 from MamaMiaSlicer.scene.volumes import fill_node, volume_of

@@ -11,12 +11,12 @@ from DICOMLib import DICOMUtils
 
 from MamaMiaLib import make_phantom
 from MamaMiaLib.exam.writing import write_phases
+from MamaMiaLib.export.terminology import SEGMENT_IDS
 from MamaMiaLib.phantom.writing import write_phantom
 from MamaMiaLib.resources import BUNDLED_MODELS
 from MamaMiaSlicer.driver import Driver
 from MamaMiaSlicer.panel import segment
 from MamaMiaSlicer.scene import frames
-from MamaMiaSlicer.scene.mask import SEGMENT_IDS
 
 PHANTOM = make_phantom()
 

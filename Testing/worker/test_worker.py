@@ -154,7 +154,11 @@ def test_a_worker_over_ssh_segments_and_renders(ssh, phantom, home):
         options = Options(model="demo", quality="preview")
         made = await worker.call("segment", held(phantom.exam), options=options)
         return await worker.call(
-            "render", held(phantom.exam), options=options, in_slicer=False, **made
+            "render",
+            held(phantom.exam),
+            options=options,
+            titles=["Mask", "Report", "Results"],
+            **made,
         )
 
     remote = shlex.join(

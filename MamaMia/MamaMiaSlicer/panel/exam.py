@@ -2,15 +2,17 @@
 
 import html
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import qt
 import slicer
 from slicer.i18n import tr as _
 
-from MamaMiaLib.errors import MamaMiaError
+from MamaMiaLib.errors import AmbiguousError, MamaMiaError
+from MamaMiaLib.export import wording
 from MamaMiaSlicer.panel import pickers, views
-from MamaMiaSlicer.panel.section import Section, fill
+from MamaMiaSlicer.panel.section import Section, fill, say
 from MamaMiaSlicer.scene.case import Case
 from MamaMiaSlicer.scene.sources import phases_among
 
@@ -36,13 +38,21 @@ class ExamSection(Section):
         ui.examBox.connect("activated(int)", self._switch)
         ui.preBox.connect("activated(int)", lambda number: self._choose_phases(pre=number))
         ui.postBox.connect("activated(int)", lambda number: self._choose_phases(post=number))
+        ui.registerButton.clicked.connect(lambda: self.runtime.start(self._register))
         ui.phaseSlider.valueChanged.connect(self._show_phase)
 
     def open(self, job: str, **arguments: Any) -> None:
         """Open an exam through one of the worker's jobs, and show it."""
 
+        def ask(doubt: AmbiguousError) -> None:
+            if (choice := pickers.pick_choice(doubt)) is not None:
+                self.open(job, **arguments | {"choice": choice})
+
         async def work() -> None:
-            await views.show_exam(await self.session.open(job, **arguments))
+            try:
+                await views.show_exam(await self.session.open(job, **arguments))
+            except AmbiguousError as doubt:  # A coroutine must not wait for a dialog.
+                qt.QTimer.singleShot(0, partial(ask, doubt))
 
         self.runtime.start(work)
 
@@ -76,12 +86,26 @@ class ExamSection(Section):
             f"<p style='white-space:pre;margin:0'>{html.escape(': '.join(item))}</p>"
             for item in left_out[:_MOST_LEFT_OUT]
         )
+        self._show_checks(case)
         shown = views.shown_phase(case)
         ui.phaseSlider.blockSignals(True)
         ui.phaseSlider.maximum = len(names) - 1
         ui.phaseSlider.value = -1 if shown is None else shown
         ui.phaseSlider.blockSignals(False)
         ui.phaseLabel.text = _("Subtraction") if shown is None else _("Phase {n}").format(n=shown)
+
+    def _show_checks(self, case: Case) -> None:
+        ui, checked, registered = self.ui, self.session.checked.value, case.get("Registered", False)
+        ui.motionLabel.text = (
+            wording.motion(checked["motion_mm"], registered) if checked else _("Checking motion…")
+        )
+        ui.registerButton.visible = not registered
+        ui.registerButton.enabled = bool(checked) and not self.runtime.working
+        doubt = checked and checked["doubt"]
+        say(ui.orderLabel, doubt and f"{doubt} " + _("Choose the two phases below."))
+
+    async def _register(self) -> None:
+        await views.show_exam(await self.session.register())
 
     def _reporting(self, action: Callable[[], None]) -> Callable[[], None]:
         def run() -> None:

@@ -24,9 +24,10 @@ class ExportSection(Section):
         if (case := self.session.case) is None:
             return
         folder, result = parent / safe_name(case.exam().title), self.session.measured.value
+        dicom = self.ui.dicomBox.checked and self._has_dicom()
 
         async def work() -> None:
-            await self.session.export(folder)
+            await self.session.export(folder, dicom=dicom)
             self._written = (result, folder)
 
         self.runtime.start(work)
@@ -36,6 +37,7 @@ class ExportSection(Section):
         ui, session, result = self.ui, self.session, self.session.measured.value
         ui.exportButton.enabled = result is not None and not self.runtime.working
         up_to_date = bool(result and self._written and self._written[0] is result)
+        ui.dicomBox.enabled = self._has_dicom()
         ui.showExportButton.visible = up_to_date
         titles = (
             _("{title} (after set-up)").format(title=_(kind["title"]))
@@ -44,6 +46,11 @@ class ExportSection(Section):
             for kind in session.formats.value or ()
         )
         ui.exportLabel.text = _("Exported.") if up_to_date else ", ".join(titles)
+
+    def _has_dicom(self) -> bool:
+        """Whether there are lesions, and acquired images for them to refer to."""
+        case, result = self.session.case, self.session.measured.value
+        return bool(case and result and result["lesions"] and case.is_from_dicom)
 
     def _choose_folder(self) -> None:
         if parent := qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), _("Export to")):

@@ -6,7 +6,7 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from MamaMiaLib.errors import MamaMiaError
+from MamaMiaLib.errors import AmbiguousError, MamaMiaError
 from MamaMiaLib.files import natural_key
 from MamaMiaSlicer.scene.case import Case
 
@@ -69,11 +69,19 @@ def pick_nodes() -> list[Any]:
     ]
 
 
-def _choose(title: str, names: list[str], *, several: bool) -> list[int]:
+def pick_choice(doubt: AmbiguousError) -> int | None:
+    """The number of the reading of an exam that the user chooses."""
+    meanings = [meaning for _number, meaning in doubt.choices]
+    chosen = _choose(_("Choose the series"), meanings, several=False, reason=doubt.problem)
+    return doubt.choices[chosen[0]][0] if chosen else None
+
+
+def _choose(title: str, names: list[str], *, several: bool, reason: str = "") -> list[int]:
     dialog, choices = qt.QDialog(slicer.util.mainWindow()), qt.QListWidget()
     dialog.windowTitle = title
     dialog.resize(480, 300)
     choices.addItems(names)
+    choices.wordWrap = choices.alternatingRowColors = True
     if several:
         choices.selectionMode = qt.QAbstractItemView.MultiSelection
     else:
@@ -84,6 +92,9 @@ def _choose(title: str, names: list[str], *, several: bool) -> list[int]:
     buttons.accepted.connect(dialog.accept)
     buttons.rejected.connect(dialog.reject)
     layout = qt.QVBoxLayout(dialog)
+    if reason:
+        layout.addWidget(label := qt.QLabel(reason))
+        label.textFormat, label.wordWrap = qt.Qt.PlainText, True
     layout.addWidget(choices)
     layout.addWidget(buttons)
     chosen = sorted(map(choices.row, choices.selectedItems())) if dialog.exec_() else []

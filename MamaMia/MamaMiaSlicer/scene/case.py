@@ -1,12 +1,12 @@
 """One exam in the scene. All of its state is in a parameter node, so it is saved with the scene."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from MamaMiaLib.exam.exam import Exam, LeftOut, Phase
+from MamaMiaLib.exam.exam import Exam, LeftOut, Origin, Phase
 from MamaMiaLib.imaging.box import Box
 from MamaMiaLib.imaging.grid import Grid
 from MamaMiaLib.imaging.volume import Volume
@@ -121,12 +121,30 @@ class Case(Parameters):
             left_out=tuple(LeftOut(*item) for item in self.get("LeftOut")),
             study_date=self.get("StudyDate"),
             breast_box=box and Box(*map(np.array, box)),
+            registered=self.get("Registered", False),
         )
 
-    def for_worker(self) -> dict[str, Any]:
-        """What a worker needs to rebuild the exam as it is on disk, in the user's order."""
+    @property
+    def is_from_dicom(self) -> bool:
+        """Whether the first post-contrast phase is as it was read from DICOM files."""
+        return bool(self.node.GetParameter(f"Origin{self.order[1]}"))
+
+    def origins(self) -> list[Origin | None]:
+        """For each phase as found, where its DICOM images are."""
+        stored = (self.get(f"Origin{number}") for number in range(len(self.get("Sources"))))
+        return [one and Origin(tuple(one[0]), tuple(one[1]), *one[2:]) for one in stored]
+
+    def for_worker(self, *, local: bool) -> dict[str, Any]:
+        """What a worker needs to rebuild the exam as it is on disk, in the user's order.
+
+        Paths may hold the patient's name, so only a worker on this machine is told them.
+        """
+        exam = self.exam()
+        if local:
+            pairs = zip(exam.phases, self.origins(), strict=True)
+            exam = replace(exam, phases=tuple(replace(p, origin=origin) for p, origin in pairs))
         return {
-            "exam": self.exam(),
+            "exam": exam if local else replace(exam, left_out=_unnamed(exam.left_out)),
             "order": self.get("Order"),
             "storage_order": self.get("StorageOrder"),
         }
@@ -135,3 +153,7 @@ class Case(Parameters):
     def signature(self) -> tuple[Any, ...]:
         """Something that changes whenever the exam does, and differs between exams."""
         return (self.get("Key"), self.node.GetParameter("Order"), self.grid.affine.tobytes())
+
+
+def _unnamed(left_out: tuple[LeftOut, ...]) -> tuple[LeftOut, ...]:
+    return tuple(LeftOut("", item.reason) for item in left_out)

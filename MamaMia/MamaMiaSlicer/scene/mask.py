@@ -11,6 +11,7 @@ import slicer
 import vtk
 
 from MamaMiaLib.errors import MamaMiaError
+from MamaMiaLib.export.terminology import NAMES, SEGMENT_IDS, slicer_terminology
 from MamaMiaLib.imaging.box import Box
 from MamaMiaLib.imaging.grid import Region, bounds, enclosing
 from MamaMiaLib.imaging.orientation import paste
@@ -19,11 +20,8 @@ from MamaMiaLib.lesions.labels import COLOURS, OTHER, PRIMARY
 from MamaMiaLib.provenance import Provenance
 from MamaMiaSlicer.scene import frames
 from MamaMiaSlicer.scene.case import Case
-from MamaMiaSlicer.scene.terminology import terminology
 from MamaMiaSlicer.scene.volumes import fill_image, ijk_to_ras, volume_from_image
 
-SEGMENT_IDS = {PRIMARY: "PrimaryTumour", OTHER: "OtherFindings"}
-_NAMES = {PRIMARY: "Primary tumour", OTHER: "Other findings"}
 _LABELMAP = "Binary labelmap"
 
 
@@ -125,15 +123,11 @@ class Mask:
 
     def describe(self, result: dict[str, Any]) -> None:
         """Give the segments the side and algorithm type that DICOM export takes from them."""
-        made = result["segmentation"]
-        automatic = made["method"] == "model" and not made["edited"]
-        algorithm = (
-            "AUTOMATIC" if automatic else "MANUAL" if made["method"] == "given" else "SEMIAUTOMATIC"
-        )
+        algorithm = result["segmentation"]["algorithm_type"]
         for label in SEGMENT_IDS:
             if segment := self.segment(label):
                 lesions = [one for one in result["lesions"] if one["primary"] == (label == PRIMARY)]
-                entry = terminology(label, {lesion["side"] for lesion in lesions})
+                entry = slicer_terminology(label, {lesion["side"] for lesion in lesions})
                 without_side = entry.rpartition("~")[0]
                 if segment.GetTerminology().startswith(without_side):  # Else the user chose it.
                     segment.SetTerminology(entry)
@@ -163,8 +157,8 @@ class Mask:
     def _write_segment(self, label: int, voxels: np.ndarray, region: Region) -> None:
         segmentation, name = self.node.GetSegmentation(), SEGMENT_IDS[label]
         if not self.segment(label):
-            segmentation.AddEmptySegment(name, _NAMES[label], COLOURS[label])
-            self.segment(label).SetTerminology(terminology(label, set()))
+            segmentation.AddEmptySegment(name, NAMES[label], COLOURS[label])
+            self.segment(label).SetTerminology(slicer_terminology(label))
         image = slicer.vtkOrientedImageData()
         image.SetImageToWorldMatrix(ijk_to_ras(self.case.grid))
         fill_image(image, voxels.view(np.uint8), tuple(bounds(region)[0].tolist()))

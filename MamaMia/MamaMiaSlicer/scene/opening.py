@@ -1,6 +1,7 @@
 """Making an exam's nodes."""
 
 import uuid
+from dataclasses import astuple
 from typing import Any
 
 import slicer
@@ -23,10 +24,11 @@ def create_case(
 
     The exam must be right-handed, or Slicer would flip some of its nodes when it reopens them.
     """
-    case = Case(scene.AddNewNodeByClass("vtkMRMLScriptedModuleNode", exam.title))
+    title = f"{exam.title}, registered" if exam.registered else exam.title
+    case = Case(scene.AddNewNodeByClass("vtkMRMLScriptedModuleNode", title))
     case.node.SetModuleName(KIND)
     box = exam.breast_box
-    facts = {
+    facts: dict[str, Any] = {
         "FormatVersion": FORMAT_VERSION,
         "Key": uuid.uuid4().hex,
         "Id": exam.id,
@@ -37,7 +39,9 @@ def create_case(
         "BreastBox": box and (box.centre.tolist(), box.half_edges.tolist()),
         "StorageOrder": storage_order,
         "Phantom": phantom,
+        "Registered": exam.registered,
     }
+    facts |= {f"Origin{n}": astuple(p.origin) for n, p in enumerate(exam.phases) if p.origin}
     for name, value in facts.items():
         case.set(name, value)
     node = case.add_part("Subtraction", "vtkMRMLScalarVolumeNode", "subtraction")

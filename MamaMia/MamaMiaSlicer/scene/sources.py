@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
+import slicer
 
 from MamaMiaLib.errors import MamaMiaError
-from MamaMiaLib.exam.exam import Phase
+from MamaMiaLib.exam.exam import Origin, Phase
 from MamaMiaSlicer.scene.frames import between
 from MamaMiaSlicer.scene.volumes import volume_of
 
@@ -28,7 +29,7 @@ def phases_among(nodes: list[Any]) -> tuple[list[Phase], Any]:
         if not volume.GetImageData() or volume.GetImageData().GetNumberOfScalarComponents() != 1:
             raise MamaMiaError(f"{name} is not a grey-scale volume. Leave it out.")
         frame = between(shown, reference) if shown and reference else np.eye(4)
-        phases.append(Phase(volume_of(volume, frame), name, time))
+        phases.append(Phase(volume_of(volume, frame), name, time, _origin(volume)))
     return phases, reference
 
 
@@ -48,3 +49,14 @@ def _items(node: Any) -> list[tuple[Any, Any, str, float | None]]:
     return [
         (node.GetNthDataNode(n), proxy, f"{node.GetName()} [{n}]", times[n]) for n in range(count)
     ]
+
+
+def _origin(volume: Any) -> Origin | None:
+    """The files of a volume that Slicer's DICOM module loaded, one for each slice."""
+    uids = (volume.GetAttribute("DICOM.instanceUIDs") or "").split()
+    if len(uids) != volume.GetImageData().GetDimensions()[2]:
+        return None
+    files = tuple(map(slicer.dicomDatabase.fileForInstance, uids))
+    if not all(files):
+        return None
+    return Origin(files, (0,) * len(files), slicer.dicomDatabase.seriesForFile(files[0]))

@@ -1,6 +1,6 @@
 """Everything that the user can do, and the figures that follow from it."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -9,14 +9,14 @@ from typing import Any
 from MamaMiaLib.analysis.options import NO_MODEL, Options
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.worker.client import HeldExam, Worker
-from MamaMiaSlicer.scene import annotations
 from MamaMiaSlicer.scene.case import Case
 from MamaMiaSlicer.scene.choices import Choices
 from MamaMiaSlicer.scene.hints import hint_of, hint_signature
 from MamaMiaSlicer.scene.mask import Mask
 from MamaMiaSlicer.scene.opening import create_case
-from MamaMiaSlicer.scene.uncertainty import read_uncertainty
+from MamaMiaSlicer.session import exporting
 from MamaMiaSlicer.session.activity import Activity
+from MamaMiaSlicer.session.drawing import Drawing
 from MamaMiaSlicer.session.follower import Follower
 from MamaMiaSlicer.session.run import Run
 
@@ -44,12 +44,15 @@ class Session:
         self.store_version = 0
         self.store = Follower(self._store_inputs, lambda: self.with_engine("list_models"))
         self.formats = Follower(lambda: self.case and True, lambda: self.helper.call("formats"))
+        self.checked = Follower(
+            lambda: self.case and self.case.signature, lambda: self.with_helper("check", self.case)
+        )
         self.forecast = Follower(self._forecast_inputs, self._forecast, _SETTLE_S)
         self.measured = Follower(self._mask_inputs, self._measure, _SETTLE_S)
         self.classified = Follower(self._pcr_inputs, self._classify)
         #: The place, in the measured lesions, of the one that the views show.
         self.selected = 0
-        self._drawn: tuple[Case | None, Result | None, int] = (None, None, 0)
+        self._drawing = Drawing()
 
     @property
     def case(self) -> Case | None:
@@ -64,7 +67,14 @@ class Session:
     @property
     def followers(self) -> tuple[Follower[Any], ...]:
         """Every figure that follows the scene."""
-        return (self.store, self.formats, self.forecast, self.measured, self.classified)
+        return (
+            self.store,
+            self.formats,
+            self.checked,
+            self.forecast,
+            self.measured,
+            self.classified,
+        )
 
     @property
     def busy(self) -> bool:
@@ -73,11 +83,13 @@ class Session:
 
     def update(self, *, start: bool = True) -> None:
         """Drop outdated figures and, if `start`, begin on new ones, which needs a running loop."""
-        for follower in (self.store, self.formats, self.measured):
+        for follower in (self.store, self.formats, self.checked, self.measured):
             follower.update(start=start)
         for follower in (self.classified, self.forecast):
             follower.update(start=start and self.run is None)
-        self._draw()
+        if self.measured.value and self.selected >= len(self.measured.value["lesions"]):
+            self.selected = 0
+        self._drawing.show(self.mask, self.measured.value, self.selected)
 
     def models(self, kind: str) -> list[str]:
         """The models that suit the exam, those made for phantoms first; and last, no model."""
@@ -117,18 +129,30 @@ class Session:
         with suppress(MamaMiaError):
             await self.store.settled()
 
-    async def with_engine(self, job: str, exam: HeldExam | None = None, **arguments: Any) -> Any:
+    async def with_engine(self, job: str, case: Case | None = None, **arguments: Any) -> Any:
         """Run a job on the worker that has the models."""
         if self.engine is None:
             raise MamaMiaError("Models need the worker's environment. Set it up in the settings.")
-        return await self.engine.call(job, exam, **arguments)
+        return await self.engine.call(job, _held(case, local=False), **arguments)
+
+    async def with_helper(self, job: str, case: Case | None = None, **arguments: Any) -> Any:
+        """Run a job on the worker in Slicer's own Python."""
+        return await self.helper.call(job, _held(case, local=True), **arguments)
 
     async def open(self, job: str, beside: Any = None, **arguments: Any) -> Case:
         """Have the helper read an exam, and make it the current one. The previous one stays."""
-        found = await self.helper.call(job, None, self.activity, interruptible=True, **arguments)
+        found = await self.with_helper(job, observer=self.activity, interruptible=True, **arguments)
         case = create_case(self.scene, beside=beside, **found)
         self.choices.case = case
         Mask.create(case)
+        return case
+
+    async def register(self) -> Case:
+        """Open a copy of the current exam with its motion corrected."""
+        earlier = self.require_case()
+        case = await self.open("register", earlier.subtraction, case=earlier)
+        for receptor in ("HR", "HER2"):
+            case.set(receptor, earlier.get(receptor))
         return case
 
     async def segment(self, **overrides: Any) -> None:
@@ -140,11 +164,9 @@ class Session:
             if overrides.get("model", self.choices.get("Model")) != NO_MODEL:
                 await self.list_models()
             options = replace(self.options(), **overrides)
-            call: Callable[..., Any] = (
-                self.helper.call if options.model == NO_MODEL else self.with_engine
-            )
+            call = self.with_helper if options.model == NO_MODEL else self.with_engine
             made = await call(
-                "segment", _held(case), observer=self.activity, interruptible=True, options=options
+                "segment", case, observer=self.activity, interruptible=True, options=options
             )
             run.show(**made)
             self.selected = 0
@@ -153,6 +175,10 @@ class Session:
             raise
         finally:
             self.run = None
+
+    async def export(self, folder: Path, *, dicom: bool = False) -> list[str]:
+        """Write the mask as it is now, with its results, in every format that can be made."""
+        return await exporting.export(self, folder, dicom=dicom)
 
     async def results(self) -> Result:
         """The content of result.json for the mask as it is now."""
@@ -163,32 +189,16 @@ class Session:
             raise MamaMiaError("There is no mask yet. Segment the exam, or draw one.")
         return result
 
-    async def export(self, folder: Path) -> list[str]:
-        """Write the mask as it is now, with its results, in every format that can be made."""
-        await self.list_models()
-        if self._mask_inputs() is None:
-            raise MamaMiaError("There is no mask yet. Segment the exam, or draw one.")
-        case, subject = self.require_case(), self._subject()
-        title, in_slicer = case.exam().title, self.store.value is None
-        call: Callable[..., Any] = self.helper.call if in_slicer else self.with_engine
-        subject["uncertainty"] = self.mask and read_uncertainty(self.mask)
-        files = await call(
-            "render", _held(case), observer=self.activity, in_slicer=in_slicer, **subject
-        )
-        by_person = subject["provenance"].by_person
-        return await self.helper.call(
-            "place", files=files, folder=str(folder), exam_title=title, by_person=by_person
-        )
-
     def require_case(self) -> Case:
         """The current exam, or an error."""
         if (case := self.case) is None:
             raise MamaMiaError("There is no exam. Open one first.")
         return case
 
-    def _subject(self, **overrides: Any) -> dict[str, Any]:
+    def subject(self, **overrides: Any) -> dict[str, Any]:
         """The mask and the options, as the jobs that measure take them."""
-        assert self.mask
+        if not self.mask or self.mask.blank:
+            raise MamaMiaError("There is no mask yet. Segment the exam, or draw one.")
         labels, provenance = self.mask.read()
         return {
             "mask": labels,
@@ -206,9 +216,7 @@ class Session:
         return (case.signature, hint_signature(case), self._store_inputs(), model, settings)
 
     async def _forecast(self) -> float:
-        return await self.with_engine(
-            "forecast", _held(self.require_case()), options=self.options()
-        )
+        return await self.with_engine("forecast", self.require_case(), options=self.options())
 
     def _mask_inputs(self) -> Hashable:
         if not (mask := self.mask) or mask.blank:
@@ -216,8 +224,8 @@ class Session:
         return (mask.case.signature, mask.signature, mask.case.get("HR"), mask.case.get("HER2"))
 
     async def _measure(self) -> Result:
-        subject = self._subject(pcr_model=NO_MODEL)
-        return await self.helper.call("assess", _held(self.require_case()), **subject)
+        subject = self.subject(pcr_model=NO_MODEL)
+        return await self.with_helper("assess", self.require_case(), **subject)
 
     def _pcr_inputs(self) -> Hashable:
         if self.measured.value is None or (model := self.model("pcr")) == NO_MODEL:
@@ -225,28 +233,12 @@ class Session:
         return (self._mask_inputs(), self._store_inputs(), model, self.choices.get("Device"))
 
     async def _classify(self) -> Result:
-        exam, subject = _held(self.require_case()), self._subject()
+        exam, subject = self.require_case(), self.subject()
         try:
             return await self.with_engine("assess", exam, observer=self.classifying, **subject)
         finally:
             self.classifying = Activity()
 
-    def _draw(self) -> None:
-        """Keep the markups, the curve and the terminology in step with the measurements."""
-        mask, result = self.mask, self.measured.value
-        earlier_case, earlier_result, earlier_selected = self._drawn
-        if result is earlier_result and self.selected == earlier_selected:
-            return
-        if earlier_case and earlier_case.usable:
-            annotations.hide_lesion(earlier_case)
-        if mask and result:
-            mask.describe(result)
-            self.selected = self.selected if self.selected < len(result["lesions"]) else 0
-            if result["lesions"]:
-                lesion, times_s = result["lesions"][self.selected], result["kinetics"]["times_s"]
-                annotations.show_lesion(mask.case, lesion, times_s)
-        self._drawn = (self.case, result, self.selected)
 
-
-def _held(case: Case) -> HeldExam:
-    return HeldExam(case.signature, case.for_worker)
+def _held(case: Case | None, *, local: bool) -> HeldExam | None:
+    return HeldExam(case.signature, lambda: case.for_worker(local=local)) if case else None

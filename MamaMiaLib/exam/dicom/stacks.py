@@ -7,9 +7,8 @@ import numpy as np
 
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.exam.dicom.frames import Frame
-from MamaMiaLib.exam.dicom.ordering import in_time_order
+from MamaMiaLib.exam.dicom.ordering import ranked
 from MamaMiaLib.imaging.grid import Grid
-from MamaMiaLib.imaging.volume import Volume
 
 _SAME_PLACE_MM = 0.05
 _REMEDY = "Export the exam again, with all of its images."
@@ -24,7 +23,7 @@ def split_into_stacks(frames: list[Frame]) -> list[list[Frame]]:
     """Complete volumes with their slices in order, whether a series holds one or several."""
     series: dict[Hashable, list[Frame]] = defaultdict(list)
     for frame in frames:
-        series[frame.header.get("SeriesInstanceUID"), frame.series].append(frame)
+        series[frame.series_key].append(frame)
     stacks = [stack for members in series.values() for stack in _split_series(members)]
     fullest = max(stacks, key=len)
     for stack in stacks:
@@ -37,9 +36,11 @@ def split_into_stacks(frames: list[Frame]) -> list[list[Frame]]:
     return stacks
 
 
-def read_stack(stack: list[Frame]) -> Volume:
-    """The volume that a stack holds."""
-    return Volume(np.stack([frame.pixels() for frame in stack]), _grid(stack))
+def grid_of_stack(stack: list[Frame]) -> Grid:
+    """The grid of the volume that a stack holds."""
+    first = stack[0]
+    step = (stack[-1].position - first.position) / max(len(stack) - 1, 1)
+    return Grid.from_steps((len(stack), *first.shape), [step, *first.steps], first.position)
 
 
 def _by_position(frames: list[Frame]) -> list[list[Frame]]:
@@ -61,18 +62,12 @@ def _split_series(frames: list[Frame]) -> list[list[Frame]]:
     if counts[0] == 1:
         return [[place[0] for place in places]]
     # Times may differ from slice to slice, so each slice's images are ranked among themselves.
-    ranked = [in_time_order([[frame] for frame in place])[0] for place in places]
-    return [[frame for [frame] in stack] for stack in zip(*ranked, strict=True)]
-
-
-def _grid(stack: list[Frame]) -> Grid:
-    first = stack[0]
-    step = (stack[-1].position - first.position) / max(len(stack) - 1, 1)
-    return Grid.from_steps((len(stack), *first.shape), [step, *first.steps], first.position)
+    in_time = [ranked([[frame] for frame in place])[0] for place in places]
+    return [[frame for [frame] in stack] for stack in zip(*in_time, strict=True)]
 
 
 def _require_even(stack: list[Frame]) -> None:
-    grid = _grid(stack)
+    grid = grid_of_stack(stack)
     gaps = np.diff([frame.position for frame in stack], axis=0)
     if len(gaps) and np.linalg.norm(gaps - grid.steps[0], axis=1).max() > 0.1 * grid.spacing[0]:
         widths = np.linalg.norm(gaps, axis=1)

@@ -1,0 +1,1 @@
+"""DICOM exports: a segmentation, and a measurement report that refers to it."""
