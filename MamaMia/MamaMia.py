@@ -78,9 +78,9 @@ class MamaMiaLogic(ScriptedLoadableModuleLogic):
         """What result.json would hold for the mask as it is now."""
         return self.runtime.wait(self.session.results)
 
-    def export(self, folder: str | Path) -> list[str]:
-        """Write the mask, the report and the results, and return their paths."""
-        return self.runtime.wait(lambda: self.session.export(Path(folder)))
+    def export(self, folder: str | Path, *, dicom: bool = False) -> list[str]:
+        """Write the mask, the report, the results and, if asked, DICOM; and return their paths."""
+        return self.runtime.wait(lambda: self.session.export(Path(folder), dicom=dicom))
 
 
 class MamaMiaWidget(ScriptedLoadableModuleWidget):

@@ -86,6 +86,8 @@ def _read(path: Path) -> tuple[sitk.ImageFileReader, np.ndarray]:
     else:
         header = sitk.ImageFileReader()
         header.SetFileName(str(path))
+        if path.suffix.lower() in (".mha", ".mhd"):  # ITK knows these in lower case only.
+            header.SetImageIO("MetaImageIO")
         header.ReadImageInformation()
     if header.GetDimension() < 3:
         raise MamaMiaError(f"{path} is a 2-D image. Give a volume.")

@@ -2,14 +2,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import ndimage
 
 from MamaMiaLib import Box, MamaMiaError, Options, analyze, make_phantom
-from MamaMiaLib.imaging.orientation import reoriented
+from MamaMiaLib.imaging.io import write_volume
+from MamaMiaLib.imaging.orientation import ALL_ORIENTATIONS, on_grid, reoriented
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.phantom.generator import TIMES_S
 
-from support.exams import axial_grid, dice, noise_exam
+from support.exams import axial_grid, dice, exam_of, noise_exam
 
 PREVIEW = Options(model="demo", quality="preview")
 
@@ -99,3 +102,20 @@ def test_a_mask_that_does_not_fit_is_refused(phantom):
 def test_options_are_checked(wrong):
     with pytest.raises(MamaMiaError, match="must be"):
         Options(**wrong)
+
+
+@given(st.permutations(ALL_ORIENTATIONS))
+@settings(max_examples=1)
+def test_files_in_all_48_storage_orders_give_one_mask_and_size(phantom, tmp_path_factory, codes):
+    """Each phase is stored its own way."""
+    parts = [phase.volume[20:52, 30:80, 55:105] for phase in phantom.exam.phases[:2]]
+    options, folder = Options(point=phantom.lesions[0].centre), tmp_path_factory.mktemp("exam")
+    expected = analyze(exam_of([part.array for part in parts], parts[0].grid), options)
+    for pair in zip(reversed(codes), codes, strict=True):
+        for name, part, code in zip(("pre.nii", "post.nii"), parts, pair, strict=True):
+            write_volume(folder / name, reoriented(part, code))
+        found = analyze(folder, options)
+        mask = on_grid(found.mask, expected.mask.grid, labels=True)
+        np.testing.assert_array_equal(mask.array, expected.mask.array)
+        sizes = [each.findings.primary.orthogonal_sizes_mm for each in (found, expected)]
+        assert sizes[0] == pytest.approx(sizes[1], abs=1e-3)

@@ -45,6 +45,10 @@ def test_the_demo_finds_the_phantoms_lesions_and_names_nobody(tmp_path):
     assert (result["format_version"], result["segmentation"]["model"]) == (1, "demo")
     assert 0 < result["segmentation"]["passes"] < result["segmentation"]["passes_total"]
     assert (result["pcr"]["basis"], result["pcr"]["probability"] > 0.5) == ("images", True)
+    doubt, made = read_volume(tmp_path / "uncertainty.nii.gz"), result["segmentation"]
+    assert doubt.array[*doubt.grid.indices(made["most_doubtful_point"]).round().astype(int)] > 20
+    assert np.count_nonzero(doubt.array) < doubt.array.size / 20
+    assert f"agree {made['agreement']:.0%} on this mask" in output
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "Phantom^Breast" not in output + json.dumps(result) + page
 
@@ -127,3 +131,14 @@ def test_a_point_may_be_typed_or_pasted(point, separator, frame):
 def test_an_unclear_point_is_refused(text):
     with pytest.raises(MamaMiaError):
         numbers(text, "--point", 3)
+
+
+def test_a_table_gives_the_receptors_and_dicom_is_written_on_request(phantom, tmp_path):
+    write_phantom(phantom, tmp_path / "exam", "dicom")
+    (table := tmp_path / "t.csv").write_text("Cohort\nID;HR;HER2\nphantom_000;negative;3+\nB;?;0")
+    assert [row["her2"] for row in json.loads(mamamia("table", table, "--json"))] == [True, False]
+    options = ("--point=-62,-29,9", "--table", table, "--hr", "pos", "--dicom", "--register")
+    output = mamamia("analyze", tmp_path / "exam", "-o", tmp_path / "out", *options)
+    assert result_in(tmp_path / "out")["pcr"]["receptors"]["subtype"] == "HR+/HER2+"
+    assert "Motion left after correction" in output
+    assert len(list(tmp_path.glob("out/*.dcm"))) == 2

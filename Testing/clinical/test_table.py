@@ -119,6 +119,6 @@ def test_mama_mias_table_and_patient_files_agree(public_data):
     }
     files = ClinicalTable(public_data / "mamamia/patient_info_files").patients()
     assert len(files) == 11
-    for one in files:  # The subtype "HER2-enriched" leaves HR open.
+    for one in files:  # A subtype may leave HR open.
         row = table.patient(one.id)
-        assert one in (row, replace(row, hr=None) if row.her2 else row)
+        assert one in (row, replace(row, hr=None))

@@ -128,3 +128,27 @@ def test_the_breast_box_of_a_mama_mia_download_is_found(tmp_path):
     (tmp_path / "patient_info_files/nact_01.json").write_text(content)
     exam = read_exam(tmp_path / "images/NACT_01")
     assert exam.breast_box.region(exam.grid) == np.s_[1:3, 2:6, 0:4]
+
+
+@pytest.mark.parametrize("suffix", ["NII.GZ", "nrrd", "Mha"])
+def test_paths_may_hold_accents_spaces_and_commas(tmp_path, suffix):
+    exam = written(tmp_path, [f"{n}.{suffix.lower()}" for n in range(3)])
+    (folder := tmp_path / "Seio, Müller 2").mkdir()
+    for number, name in enumerate(("PRE", "Post1", "ph2")):
+        (tmp_path / f"{number}.{suffix.lower()}").rename(folder / f"Zoë, a {name}.{suffix}")
+    assert_same_phases(read_exam(folder), exam)
+
+
+@pytest.mark.parametrize(
+    ("gains", "message"),
+    [
+        ((0, 0, 300), "has enhanced as much as phase 1"),
+        ((0, 300, 0, 300), "has enhanced as much as phase 2"),
+        ((250, 300, 0), "is brighter than phase 2"),
+        ((300, 310, 320), "may be missing"),
+    ],
+)
+def test_the_images_must_show_one_pre_contrast_phase_and_that_first(gains, message):
+    base = noise_exam(GRID).phases[0].volume.array
+    with pytest.raises(MamaMiaError, match=message):
+        require_enhancement(exam_of([base + gain for gain in gains], GRID))

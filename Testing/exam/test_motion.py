@@ -1,21 +1,10 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
-import SimpleITK as sitk
 
 from MamaMiaLib import read_exam
 from MamaMiaLib.exam.motion import motion_mm, registered
-from MamaMiaLib.imaging.orientation import on_grid
 
-from support.exams import axial_grid, exam_of
-
-
-def with_moved_pre(exam, shift, angle=0.0):
-    pre, post = exam.phases[:2]
-    move = sitk.Euler3DTransform(exam.grid.corners.mean(axis=0).tolist(), 0, 0, angle, shift)
-    moved = replace(pre, volume=on_grid(pre.volume, exam.grid, transform=move))
-    return replace(exam, phases=(moved, post))
+from support.exams import axial_grid, exam_of, with_moved_pre
 
 
 def test_enhancement_alone_is_no_motion_and_is_left_alone(phantom):

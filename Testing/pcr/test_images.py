@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from MamaMiaLib import Options, add_model, analyze
+from MamaMiaLib import Observer, Options, add_model, analyze
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.lesions.labels import label_primary
 from MamaMiaLib.pcr.crop import lesion_crop, resized
@@ -61,7 +61,10 @@ def test_the_four_networks_average_like_a_plain_loop_and_give_only_a_score(tmp_p
             outputs.append(logits.softmax(1)[0, 1])
     add_model(tmp_path, "fme")
 
-    pcr = analyze(exam, Options(mask=mask, device="cpu")).pcr
+    heard, observer = [], Observer()
+    observer.score_so_far = lambda *news: heard.append(news)
+    pcr = analyze(exam, Options(mask=mask, device="cpu"), observer).pcr
+    assert heard[0] == (pytest.approx(np.mean(outputs[:8]), abs=1e-4), 1, 4)
     assert pcr.images.score == pytest.approx(np.mean(outputs), abs=1e-4)
     assert (pcr.probability, pcr.basis) == (None, "images")
     assert "not a probability" in pcr.headline

@@ -4,12 +4,14 @@ import asyncio
 import json
 
 import numpy as np
+import pydicom
 import pytest
 
-from MamaMiaLib import MamaMiaError
+from MamaMiaLib import AmbiguousError, MamaMiaError
 from MamaMiaLib.exam.writing import write_phases
 from MamaMiaLib.imaging.io import read_volume
 from MamaMiaLib.lesions.labels import PRIMARY, label_primary, with_primary
+from MamaMiaLib.phantom.dicom import phantom_datasets, write_datasets
 from MamaMiaLib.provenance import Provenance
 from MamaMiaSlicer.scene.choices import Choices
 from MamaMiaSlicer.scene.mask import Mask
@@ -17,7 +19,8 @@ from MamaMiaSlicer.scene.opening import create_case
 from MamaMiaSlicer.session.run import Run
 from MamaMiaSlicer.session.session import Session
 
-from support.exams import dice
+from support.dicom import altered
+from support.exams import dice, with_moved_pre
 from support.workers import own_worker, run, worker_of
 
 MADE = Provenance("model")
@@ -104,3 +107,32 @@ def test_a_late_result_is_dropped(scene, case, choices, masks, phantom, event):
     with pytest.raises(asyncio.CancelledError):
         late.show(masks[0], MADE)
     assert not scene.GetFirstNodeByClass("vtkMRMLSegmentationNode")
+
+
+def test_a_dicom_exam_is_chosen_registered_and_exported_as_dicom(scene, phantom, tmp_path):
+    series = phantom_datasets(with_moved_pre(phantom.exam, (3, 0, 0)))
+    (source := tmp_path / "a name").mkdir()
+    write_datasets([*series, *(altered(s[:2], PatientID="other") for s in series)], source)
+
+    async def scenario():
+        with pytest.raises(AmbiguousError) as doubt:
+            await session.open("read", path=str(source))
+        [choice] = (number for number, meaning in doubt.value.choices if "PHANTOM" in meaning)
+        moved = await session.open("read", path=str(source), choice=choice)
+        assert (await session.checked.settled())["motion_mm"][0] == pytest.approx(3, abs=0.4)
+        moved.set("HR", True)
+        case = await session.register()
+        assert (moved.usable, case.get("HR"), case.is_from_dicom) == (True, True, True)
+        assert (await session.checked.settled())["motion_mm"][0] < 0.5
+        assert "a name" not in repr(case.for_worker(local=False))
+        await session.segment(point=tuple(phantom.lesions[0].centre))
+        await session.export(tmp_path / "out", dicom=True)
+
+    session = Session(scene, own_worker(), None)
+    run(scenario(), session.helper)
+    segmentation = pydicom.dcmread(tmp_path / "out/segmentation.dcm")
+    assert segmentation.SegmentSequence[0].SegmentAlgorithmType == "SEMIAUTOMATIC"
+    assert (
+        segmentation.ReferencedSeriesSequence[0].SeriesInstanceUID == series[1][0].SeriesInstanceUID
+    )
+    assert json.loads((tmp_path / "out/result.json").read_bytes())["exam"]["registered"]

@@ -2,9 +2,11 @@
 
 import tempfile
 import unittest
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pydicom
 import qt
 import slicer
 from DICOMLib import DICOMUtils
@@ -12,10 +14,11 @@ from DICOMLib import DICOMUtils
 from MamaMiaLib import make_phantom
 from MamaMiaLib.exam.writing import write_phases
 from MamaMiaLib.export.terminology import SEGMENT_IDS
+from MamaMiaLib.phantom.dicom import phantom_datasets, write_datasets
 from MamaMiaLib.phantom.writing import write_phantom
 from MamaMiaLib.resources import BUNDLED_MODELS
 from MamaMiaSlicer.driver import Driver
-from MamaMiaSlicer.panel import segment
+from MamaMiaSlicer.panel import segment, views
 from MamaMiaSlicer.scene import frames
 
 PHANTOM = make_phantom()
@@ -75,6 +78,65 @@ class PanelCases(unittest.TestCase):
         tree = slicer.mrmlScene.GetSubjectHierarchyNode()
         parent = tree.GetItemParent(tree.GetItemByDataNode(self.session.mask.node))
         assert tree.GetItemUID(parent, "DICOM") == study
+
+    def test_of_two_patients_one_is_chosen_and_exported_as_dicom(self):
+        series = phantom_datasets(PHANTOM.exam.reordered([0, 1]))
+        other = phantom_datasets(replace(PHANTOM.exam.reordered([0, 2]), id="ANOTHER"))
+        write_datasets(other + series, self.folder)
+
+        def choose_second():
+            if not (dialog := slicer.app.activeModalWidget()):
+                return qt.QTimer.singleShot(100, choose_second)
+            slicer.util.findChildren(dialog, className="QListWidget")[0].currentRow = 1
+            return dialog.accept()
+
+        choose_second()
+        self.user.panel.exam.open("read", path=str(self.folder))
+        self.user.until(lambda: self.session.case)
+        self.user.settle()
+        assert self.session.case.get("Id") == "PHANTOM_000"
+        assert self.ui.motionLabel.text.startswith("Motion: 0.")
+        self.ui.registerButton.click()
+        self.user.settle()
+        assert self.ui.examBox.currentText.endswith("registered")
+        self.export_dicom(series[1][0].SeriesInstanceUID)
+
+    def test_volumes_from_the_dicom_module_are_exported_as_dicom(self):
+        series = phantom_datasets(PHANTOM.exam.reordered([0, 1]))
+        write_datasets(series, self.folder)
+        with DICOMUtils.TemporaryDICOMDatabase(str(self.folder / "database")) as database:
+            DICOMUtils.importDicom(str(self.folder), database)
+            for phase in series:
+                DICOMUtils.loadSeriesByUID([phase[0].SeriesInstanceUID])
+            self.open_from("scene")
+        self.export_dicom(series[1][0].SeriesInstanceUID)
+
+    def export_dicom(self, series_uid):
+        self.user.choose(self.ui.modelBox, self.ui.modelBox.count - 1)
+        self.user.click_lesion(tuple(PHANTOM.lesions[0].centre))
+        self.user.settle()
+        self.ui.dicomBox.click()
+        self.addCleanup(setattr, self.ui.dicomBox, "checked", False)
+        self.user.panel.export.export_under(self.folder / "out")
+        self.user.settle()
+        [path] = self.folder.glob("out/*/segmentation.dcm")
+        assert pydicom.dcmread(path).ReferencedSeriesSequence[0].SeriesInstanceUID == series_uid
+
+    def test_the_uncertainty_is_shown_exported_and_dropped_with_its_mask(self):
+        self.user.open_phantom()
+        self.ui.segmentButton.click()
+        self.user.settle()
+        assert "members agree" in self.ui.agreementLabel.text
+        self.ui.uncertaintyButton.click()
+        assert views.shown_overlay() is self.session.case.part("Uncertainty")
+        self.user.panel.export.export_under(self.folder)
+        self.user.settle()
+        assert list(self.folder.glob("*/uncertainty.nii.gz"))
+        self.user.choose(self.ui.modelBox, self.ui.modelBox.count - 1)
+        self.user.click_lesion(tuple(PHANTOM.lesions[0].centre))
+        self.user.settle()
+        assert not views.shown_overlay()
+        assert not self.ui.agreementRow.visible
 
     def test_a_long_run_offers_a_click_and_can_be_kept_early(self):
         self.user.open_phantom()
@@ -158,4 +220,4 @@ class PanelCases(unittest.TestCase):
         result = logic.segment(model="demo", quality="preview", side="left")
         assert [lesion["side"] for lesion in result["lesions"]] == ["left"]
         assert result["pcr"]["receptors"]["subtype"] == "HR+/HER2-"
-        assert len(logic.export(self.folder / "out")) == 3
+        assert len(logic.export(self.folder / "out")) == 4

@@ -1,10 +1,14 @@
 """Small exams and masks, made by hand."""
 
+from dataclasses import replace
+
 import numpy as np
+import SimpleITK as sitk
 from scipy.spatial.transform import Rotation
 
 from MamaMiaLib.exam.exam import Exam, Phase
 from MamaMiaLib.imaging.grid import Grid
+from MamaMiaLib.imaging.orientation import on_grid
 from MamaMiaLib.imaging.volume import Volume
 
 
@@ -43,3 +47,10 @@ def ellipsoid(grid, centre, radii):
 def dice(first, second):
     first, second = first > 0, second > 0
     return 2 * (first & second).sum() / (first.sum() + second.sum())
+
+
+def with_moved_pre(exam, shift, angle=0.0):
+    pre, post = exam.phases[:2]
+    move = sitk.Euler3DTransform(exam.grid.corners.mean(axis=0).tolist(), 0, 0, angle, shift)
+    moved = replace(pre, volume=on_grid(pre.volume, exam.grid, transform=move))
+    return replace(exam, phases=(moved, post))

@@ -44,9 +44,10 @@ def pick_study() -> list[str]:
 def pick_nodes() -> list[Any]:
     """The volumes or the sequence that the user chooses, pre-contrast first by their names."""
     own = [
-        case.part(role)
+        node
         for case in Case.all_in(slicer.mrmlScene)
-        for role in ("Subtraction", "Phase", "Phases")
+        for role in ("Subtraction", "Phase", "Phases", "Uncertainty")
+        for node in case.parts(role)
     ]
     sequences = [
         node
