@@ -1,21 +1,16 @@
-"""The two published configurations, and the exams on which they are timed."""
+"""The two published configurations, with random weights: for what a pass costs."""
 
 import copy
 
-import numpy as np
-
 from MamaMiaLib.importing.plans import segmenter_from_plans
-from MamaMiaLib.phantom.fields import centred_grid
+from MamaMiaLib.networks.unet import build_unet
 from MamaMiaLib.training.demo_plans import CONFIGURATION, DATASET, MIRROR_AXES, PLANS
+from MamaMiaLib.training.demo_segmenter import FOLDS, save_fold, start_folder
 
-#: A 340 mm field of view, which FME's patch covers with 18 tiles.
-BILATERAL = centred_grid((352, 352, 160), (0.9659, 0.9659, 1.2), np.array([0, 60, 0]))
 INPUTS = {"fme": "subtraction", "baseline": "first-post"}
-#: Widths change between the same stages as at full size, so that both have the same layers.
-_NARROW = [8, 16, 24, 16, 8, 8, 8]
 
 
-def plans_of(name, *, narrow=False):
+def plans_of(name):
     """nnU-Net's plans for FME's ResEncL or for MAMA-MIA's baseline."""
     plans = copy.deepcopy(PLANS)
     settings = plans["configurations"][CONFIGURATION]
@@ -23,7 +18,7 @@ def plans_of(name, *, narrow=False):
     arguments = network["arch_kwargs"]
     arguments.update(
         n_stages=stages,
-        features_per_stage=(_NARROW if narrow else [32, 64, 128, 256, 320, 320, 320])[:stages],
+        features_per_stage=[32, 64, 128, 256, 320, 320, 320][:stages],
         norm_op="torch.nn.modules.instancenorm.InstanceNorm3d",
     )
     if name == "fme":
@@ -48,6 +43,10 @@ def plans_of(name, *, narrow=False):
     return plans
 
 
-def segmenter_of(name, *, narrow=False):
-    """The same plans, as MamaMia reads them."""
-    return segmenter_from_plans(plans_of(name, narrow=narrow), DATASET, CONFIGURATION, MIRROR_AXES)
+def write_full_size(folder, name):
+    """An nnU-Net results folder with five folds."""
+    start_folder(folder, plans := plans_of(name), 0)
+    segmenter = segmenter_from_plans(plans, DATASET, CONFIGURATION, MIRROR_AXES)
+    for fold in range(FOLDS):
+        save_fold(build_unet(segmenter), folder, fold)
+    return folder

@@ -1,6 +1,9 @@
 """MamaMia against stock nnU-Net and a plain torch loop, with the same weights, in one run.
 
 python Benchmarks/speed.py [fme] [baseline] [classifiers] [--device cuda|cpu]
+
+Trained folds tell how many passes `standard` takes, and what it gives up. Full-size folds tell what
+a pass and the work around it cost. The totals are the product of the two.
 """
 
 import argparse
@@ -8,30 +11,24 @@ import os
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
+import time
 from dataclasses import replace
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 
 import classifiers
 import numpy as np
 import torch
-from narrow_folds import phantom_with, write_model
-from plans import BILATERAL, INPUTS, segmenter_of
+from folds import BILATERAL, PATCHES, in_parallel, phantom_with, write_trained
+from plans import INPUTS, write_full_size
 from stock import Stock
 from timing import compare, timed
 
-from MamaMiaLib import ImportChoices, Observer, Options, add_model
+from MamaMiaLib import Box, ImportChoices, Observer, Options, add_model
 from MamaMiaLib.analysis.masking import segment
-from MamaMiaLib.exam.exam import Phase
 from MamaMiaLib.exam.writing import write_phases
-from MamaMiaLib.imaging.box import Box
 from MamaMiaLib.imaging.io import write_volume
 from MamaMiaLib.lesions.labels import components
-from MamaMiaLib.models.inputs import model_input
-from MamaMiaLib.models.store import ModelStore
-from MamaMiaLib.networks.runners import CPU, with_members
 from MamaMiaLib.phantom.marker import stamp
 
 CASES = (
@@ -39,16 +36,31 @@ CASES = (
     ["large", "small", "small", "faint"], [],
 )  # fmt: skip
 FIRST_SEED = 900
+#: The passes that are timed at full size, after the first look: ours, and nnU-Net's.
+SAMPLE = {"cpu": (6, 3), "cuda": (60, 20)}
 
 
-def one_tile(phantom, name):
-    """The part of an exam around its first lesion that one tile covers."""
-    segmenter = segmenter_of(name)
-    reach = 0.48 * np.multiply(segmenter.patch, segmenter.spacing)[::-1]
-    centre = phantom.lesions[0].centre
-    region = Box.between(centre - reach, centre + reach).region(BILATERAL)
-    volumes = [phase.volume[region] for phase in phantom.exam.phases]
-    phases = [Phase(replace(v, array=v.array.copy()), f"phase {n}") for n, v in enumerate(volumes)]
+class Stopwatch(Observer):
+    """Notes when each pass ends, and stops the run some passes after the first look."""
+
+    def __init__(self, passes):
+        self._passes, self.ends = passes, []
+
+    def progress(self, stage, done=0, total=0):
+        """Note the time."""
+        if stage == "Segmenting" and done:
+            self.ends.append(time.perf_counter())
+
+    def satisfied(self):
+        """Whether the sample is complete."""
+        return len(self.ends) >= self._passes
+
+
+def one_tile(phantom):
+    """The part of an exam around its first lesion that one tile of either plan covers."""
+    region = Box.around(phantom.lesions[0].centre, 60).region(BILATERAL)
+    phases = [replace(phase, volume=phase.volume[region]) for phase in phantom.exam.phases]
+    phases = [replace(p, volume=replace(p.volume, array=p.volume.array.copy())) for p in phases]
     for phase in phases:
         stamp(phase.volume.array)
     return replace(phantom.exam, phases=tuple(phases))
@@ -61,103 +73,76 @@ def dice(first, second):
     return 2 * np.sum(first & second) / voxels if voxels else 1.0
 
 
-def on_gpu(name, phantoms, scratch):
-    """Everything runs in full. Only the other cases' references come from the narrow folds."""
-
-    def run(exam, quality, model=name):
-        return timed(lambda: segment(exam, Options(model=model, quality=quality, device="cuda")))
-
-    exams, small = [phantom.exam for phantom in phantoms], one_tile(phantoms[0], name)
-    run(exams[0], "standard")
-    preview, reference = run(exams[0], "preview"), run(exams[0], "reference")
-    standard = [run(exam, "standard") for exam in exams]
-    tile = run(small, "standard")
-    print(f"GPU memory: {torch.cuda.max_memory_reserved() / 1e9:.1f} GB")
-    for kinds, exam, (seconds, made) in zip(CASES, exams, standard, strict=False):
-        whole = run(exam, "reference", f"{name}-narrow")[1].mask.array
+def passes_taken(folder, exams, device):
+    """With the trained folds: each exam's passes at standard, and what its mask gives up."""
+    add_model(folder, "trained", ImportChoices("subtraction"))
+    options, taken = Options(model="trained", device=device), []
+    for kinds, exam in zip((*CASES, ["one tile"]), exams, strict=True):
+        mask, made, _ = segment(exam, options)
+        whole = segment(exam, replace(options, quality="reference")).mask.array
         found = list(components(whole))
-        lost = sum(not made.mask.array[region][part].any() for region, part in found)
+        lost = sum(not mask.array[region][part].any() for region, part in found)
         print(
-            f"{'+'.join(kinds) or 'none'}: {made.provenance.passes} passes, {seconds:.2f} s, Dice "
-            f"{dice(made.mask.array, whole):.4f}, {lost} of {len(found)} lesions lost, "
-            f"agreement {made.provenance.agreement:.2f}"
+            f"{'+'.join(kinds) or 'none'}: {made.passes} of {made.passes_total} passes, Dice "
+            f"{dice(mask.array, whole):.4f}, {lost} of {len(found)} lesions lost",
+            flush=True,
         )
-    stock = Stock(scratch / name, INPUTS[name], "cuda")
-    stock.mask(small)
-    seconds, mask = timed(partial(stock.mask, exams[0]))
-    compare("Preview", preview[0], seconds)
-    compare("Standard", np.mean([each for each, _ in standard]), seconds)
-    compare(f"Reference (Dice {dice(reference[1].mask.array, mask):.4f})", reference[0], seconds)
-    seconds = timed(partial(stock.mask, small))[0]
-    compare(f"One tile ({tile[1].provenance.passes} passes)", tile[0], seconds)
-    del stock
-    torch.cuda.empty_cache()
-    cold(name, small, scratch)
+        taken.append(made)
+        if exam is exams[0]:
+            theirs = Stock(folder, "subtraction", device).mask(exam)
+            print(f"  Reference against nnU-Net: Dice {dice(whole, theirs):.4f}")
+    return taken
 
 
-def cold(name, exam, scratch):
-    """Both commands, from start to exit."""
-    work = scratch / f"{name}-cold"
-    write_phases(exam, work / "exam")
-    (work / "input").mkdir()
-    write_volume(work / "input/case_0000.nii.gz", model_input(exam, INPUTS[name], 1, {})[0])
+def totals(folder, name, exams, taken, device):
+    """At full size: the first look and a sample of further passes, extrapolated."""
+    add_model(folder, "full", ImportChoices(INPUTS[name]))
+    options, members = Options(model="full", device=device), taken[-1].passes_total
+    tiles, (ours_sampled, theirs_sampled) = taken[0].passes_total // members, SAMPLE[device]
+    one_look = partial(segment, exams[-1], replace(options, quality="preview"))
+    segment(exams[-1], options, Stopwatch(5 if device == "cuda" else 1))  # Loads and checks it.
+    watch = Stopwatch(tiles + ours_sampled)
+    seconds = timed(partial(segment, exams[0], options, watch))[0]
+    further = watch.ends[-1] - watch.ends[tiles - 1]
+    preview, each, tile = seconds - further, further / ours_sampled, timed(one_look)[0]
+
+    stock = Stock(folder, INPUTS[name], device)
+    theirs = stock.seconds_per_pass(theirs_sampled)
+    whole = stock.seconds_without_passes(exams[0]) + tiles * members * theirs
+    passes = np.mean([made.passes for made in taken[:-1]])
+    compare("One pass", each, theirs)
+    compare("Preview", preview, whole)
+    compare(f"Standard, at {passes:.0f} passes", preview + (passes - tiles) * each, whole)
+    compare("Reference", preview + tiles * (members - 1) * each, whole)
+    whole = stock.seconds_without_passes(exams[-1]) + members * theirs
+    compare("One tile", tile + (taken[-1].passes - 1) * each, whole)
+
+
+def cold(folder, exam, scratch, device):
+    """Both commands with the trained folds, from start to exit."""
+    write_phases(exam, scratch / "exam")
+    (scratch / "input").mkdir()
+    write_volume(scratch / "input/case_0000.nii.gz", exam.subtraction)
     entry = "predict_entry_point_modelfolder"
     commands = (
-        ["-m", "MamaMiaLib", "analyze", work / "exam", "-o", work / "ours", "--model", name],
+        ["-m", "MamaMiaLib", "analyze", scratch / "exam", "-o", scratch / "ours",
+         "--model", "trained", "--device", device],
         ["-c", f"from nnunetv2.inference.predict_from_raw_data import {entry}; {entry}()",
-         "-i", work / "input", "-o", work / "stock", "-m", scratch / name],
+         "-i", scratch / "input", "-o", scratch / "stock", "-m", folder, "-device", device],
     )  # fmt: skip
     start = partial(subprocess.run, check=True, capture_output=True)
     compare("Cold", *(timed(partial(start, [sys.executable, *words]))[0] for words in commands))
-
-
-def on_cpu(name, phantoms, scratch):
-    """Extrapolated: a sample of full-size passes on both sides, and the rest as it is."""
-    exam, small, narrow = phantoms[0].exam, one_tile(phantoms[0], name), f"{name}-narrow"
-    patch = torch.randn(1, 1, *segmenter_of(name).patch)
-    model = ModelStore().get(name, "segmentation")
-    stock = Stock(scratch / name, INPUTS[name], "cpu")
-
-    def ours_once(fold):
-        return with_members(model, CPU, Observer(), lambda folds: folds.run(fold, patch))
-
-    ours_once(0)
-    samples = [
-        (timed(partial(ours_once, fold))[0], timed(lambda: stock.network(patch))[0])
-        for fold in (1, 2, 3)
-    ]
-    ours, theirs = np.median(samples, axis=0)
-    compare("One pass", ours, theirs)
-
-    def run(exam, quality):
-        """The narrow folds take the same passes, and their own time counts on top."""
-        options = Options(model=narrow, quality=quality, device="cpu")
-        seconds, made = timed(lambda: segment(exam, options))
-        return seconds + made.provenance.passes * ours, made.provenance
-
-    preview, made = run(exam, "preview")
-    whole = stock.seconds_without_passes(exam) + made.passes_total * theirs
-    compare("Preview", preview, whole)
-    compare("Reference", preview + (made.passes_total - made.passes) * ours, whole)
-    runs = [run(phantom.exam, "standard") for phantom in phantoms]
-    passes = [made.passes for _, made in runs]
-    compare(f"Standard ({passes} passes)", np.mean([seconds for seconds, _ in runs]), whole)
-    seconds, made = run(small, "standard")
-    whole = stock.seconds_without_passes(small) + made.passes_total * theirs
-    compare(f"One tile ({made.passes} passes)", seconds, whole)
 
 
 @torch.no_grad()
 def main():
     """Run the parts that the command line names."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=[*INPUTS, "classifiers"])
+    parser.add_argument("parts", nargs="*", default=[*PATCHES, "classifiers"])
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
-    parser.add_argument("--cases", type=int, default=len(CASES))
     asked = parser.parse_args()
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        seeds = range(FIRST_SEED, FIRST_SEED + asked.cases)
-        phantoms = list(pool.map(phantom_with, seeds, CASES))
+    phantoms = in_parallel(phantom_with, range(FIRST_SEED, FIRST_SEED + len(CASES)), CASES)
+    exams = [*(phantom.exam for phantom in phantoms), one_tile(phantoms[0])]
     for name in asked.parts:
         print(f"== {name}, on {asked.device}")
         with tempfile.TemporaryDirectory() as folder:
@@ -166,10 +151,10 @@ def main():
             if name == "classifiers":
                 classifiers.run(phantoms[0], scratch, asked.device)
                 continue
-            choices = ImportChoices(INPUTS[name])
-            add_model(write_model(scratch / name, name), name, choices)
-            add_model(write_model(scratch / "n", name, narrow=True), f"{name}-narrow", choices)
-            (on_gpu if asked.device == "cuda" else on_cpu)(name, phantoms, scratch)
+            trained = write_trained(scratch / "trained", name)
+            taken = passes_taken(trained, exams, asked.device)
+            cold(trained, exams[-1], scratch, asked.device)
+            totals(write_full_size(scratch / "full", name), name, exams, taken, asked.device)
 
 
 if __name__ == "__main__":

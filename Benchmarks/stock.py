@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+from functools import partial
 
 import numpy as np
 import torch
@@ -14,6 +15,8 @@ from timing import timed
 
 from MamaMiaLib.models.inputs import model_input
 
+_tuned = partial(torch.backends.cudnn.flags, enabled=True, benchmark=True)
+
 
 class Stock:
     """A results folder, loaded."""
@@ -22,14 +25,21 @@ class Stock:
         self._kind = kind
         self._predictor = nnUNetPredictor(device=torch.device(device), allow_tqdm=False)
         self._predictor.initialize_from_trained_model_folder(str(folder), None)
-        self.network = self._predictor.network.eval()
+        self._predictor.network.to(device).eval()
         torch.backends.cudnn.benchmark = False  # The predictor turns it on for the whole process.
 
     def mask(self, exam):
         """The mask on the exam's grid."""
-        tuned = torch.backends.cudnn.flags(enabled=True, benchmark=True)
-        with contextlib.redirect_stdout(io.StringIO()), tuned:
+        with contextlib.redirect_stdout(io.StringIO()), _tuned():
             return self._predictor.predict_single_npy_array(*self._case(exam))
+
+    def seconds_per_pass(self, count):
+        """The median of some passes, after one on a GPU to tune it."""
+        device, size = self._predictor.device, self._predictor.configuration_manager.patch_size
+        patch, on_gpu = torch.randn(1, 1, *size, device=device), device.type == "cuda"
+        with _tuned(), torch.autocast("cuda", enabled=on_gpu):
+            runs = [timed(lambda: self._predictor.network(patch))[0] for _ in range(count + on_gpu)]
+        return np.median(runs[-count:])
 
     def seconds_without_passes(self, exam):
         """The time for preprocessing and export."""

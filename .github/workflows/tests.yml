@@ -25,7 +25,7 @@ jobs:
         run: |
           sudo apt-get update
           sudo apt-get install --yes xvfb libglu1-mesa libpulse-mainloop-glib0 libnss3 \
-            libasound2t64 qt5dxcb-plugin
+            libasound2t64 qt5dxcb-plugin dicom3tools dcmtk
           mkdir "$RUNNER_TEMP/slicer"
           curl --fail --location "https://download.slicer.org/download?os=linux&stability=release&version=$SLICER_VERSION" |
             tar --extract --gzip --strip-components=1 --directory "$RUNNER_TEMP/slicer"

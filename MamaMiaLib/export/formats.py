@@ -19,7 +19,7 @@ MASK_FILE, SEGMENTS_FILE = "mask.nii.gz", "mask.seg.nrrd"
 
 @dataclass(frozen=True)
 class Format:
-    """One or more files, and how to write them. A format writes none where it has no content."""
+    """One or more files, and how to write them. A file with no content is not written."""
 
     title: str
     files: tuple[str, ...]
@@ -28,14 +28,11 @@ class Format:
     needs_environment: bool = False
 
 
-def _write_mask(analysis: Analysis, nifti: Path, nrrd: Path) -> None:
+def _write_mask(analysis: Analysis, nifti: Path, nrrd: Path, uncertainty: Path) -> None:
     write_volume(nifti, analysis.mask)
     write_seg_nrrd(analysis, nrrd)
-
-
-def _write_uncertainty(analysis: Analysis, path: Path) -> None:
     if analysis.uncertainty:
-        write_volume(path, analysis.uncertainty)
+        write_volume(uncertainty, analysis.uncertainty)
 
 
 def _write_report(analysis: Analysis, path: Path) -> None:
@@ -66,8 +63,7 @@ def _write_dicom(analysis: Analysis, segments: Path, measurements: Path) -> None
 
 
 FORMATS = (
-    Format("Mask", (MASK_FILE, SEGMENTS_FILE), _write_mask),
-    Format("Uncertainty", ("uncertainty.nii.gz",), _write_uncertainty),
+    Format("Mask", (MASK_FILE, SEGMENTS_FILE, "uncertainty.nii.gz"), _write_mask),
     Format("Report", ("report.html",), _write_report, needs_environment=True),
     Format("Results", (RESULT_FILE,), lambda analysis, path: write_json(path, result_of(analysis))),
 )

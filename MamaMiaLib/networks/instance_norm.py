@@ -17,13 +17,13 @@ class InstanceNorm(nn.Module):
 
     def forward(self, image: torch.Tensor) -> torch.Tensor:
         """The normalised and activated image."""
-        norm = self.norm
+        norm, image = self.norm, image.contiguous(memory_format=torch.channels_last_3d)
         if image.is_cuda:  # For one image, the statistics of the batch are those of the instance.
             return self.activation(
                 functional.batch_norm(image, None, None, norm.weight, norm.bias, True, eps=norm.eps)
             )
         # Rows are summed before columns: one running sum over a whole patch would lose digits.
-        voxels = image.movedim(1, -1).contiguous()
+        voxels = image.movedim(1, -1)
         columns, channels = voxels.shape[3:]
         parts = voxels.view(-1, columns * channels).split(_PART_VALUES // (columns * channels) + 1)
         sums = torch.zeros(2, columns * channels, dtype=torch.float64)
@@ -36,4 +36,4 @@ class InstanceNorm(nn.Module):
         scale, shift = (term.float().repeat(columns) for term in (scale, norm.bias - mean * scale))
         for part in parts:
             part.copy_(self.activation(torch.addcmul(shift, part, scale, out=part)))
-        return voxels.movedim(-1, 1)
+        return image

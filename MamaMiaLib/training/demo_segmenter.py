@@ -4,7 +4,6 @@ The folder is one that nnU-Net's own predictor opens. The loop is not nnU-Net's:
 mirroring reach in minutes on a CPU what its schedule and augmentation need a GPU for.
 """
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -23,7 +22,7 @@ from MamaMiaLib.models.inputs import model_input
 from MamaMiaLib.models.model import Model
 from MamaMiaLib.networks.mirrors import mirrors
 from MamaMiaLib.networks.unet import build_unet
-from MamaMiaLib.phantom.generator import GRIDS, TIMES_S, make_phantom
+from MamaMiaLib.phantom.generator import GRIDS, TIMES_S, Phantom, make_phantom
 from MamaMiaLib.progress import Observer
 from MamaMiaLib.provenance import Quality
 from MamaMiaLib.segmentation.engine import run_ensemble
@@ -40,7 +39,9 @@ _BATCH = ("lesion", "lesion", "lesion", "enhancement", "enhancement", "anything"
 
 
 @dataclass(frozen=True, eq=False)
-class _Case:
+class Case:
+    """A phantom at the network's spacing, and the voxels around which to crop it."""
+
     #: The network's input, and the share of each voxel that is tumour.
     pair: torch.Tensor
     centres: dict[str, np.ndarray]
@@ -59,14 +60,14 @@ def train_demo_segmenter(
     training = []
     for index in range(cases):
         observer.progress("Making phantoms", index, cases)
-        training.append(_case(index, segmenter))
+        grid = GRIDS["clinical" if index % 8 == 7 else "small"]
+        phantom = make_phantom(_FIRST_SEED + index, lesions=3, grid=grid, times_s=TIMES_S[:2])
+        training.append(case_of(phantom, segmenter))
     start_folder(folder, PLANS, cases)
     weights = []
     for fold in range(FOLDS):
-        seen = [case for index, case in enumerate(training) if index % FOLDS != fold]
         torch.manual_seed(fold)
-        network = build_unet(segmenter)
-        fit(network, _batches(seen, steps, fold, observer), steps)
+        fit(network := build_unet(segmenter), training, steps, fold, observer)
         weights.append(save_fold(network, folder, fold))
     card = Card(
         name=folder.name,
@@ -81,20 +82,19 @@ def train_demo_segmenter(
     Model(replace(card, validation=validation), folder).write_card()
 
 
-def _case(index: int, segmenter: Segmenter) -> _Case:
-    grid = GRIDS["clinical" if index % 8 == 7 else "small"]
-    phantom = make_phantom(_FIRST_SEED + index, lesions=3, grid=grid, times_s=TIMES_S[:2])
+def case_of(phantom: Phantom, segmenter: Segmenter) -> Case:
+    """A phantom, ready to train on."""
     space = NetworkSpace(model_input(phantom.exam, "subtraction", 1, {}), segmenter)
-    truth = Volume(phantom.truth.array.astype(np.float32), grid)
+    truth = Volume(phantom.truth.array.astype(np.float32), phantom.truth.grid)
     pair = np.concatenate([space.image().numpy(), on_grid(truth, space.grid).array[None]])
     centres = {
         "lesion": space.grid.indices([lesion.centre for lesion in phantom.lesions]),
         "enhancement": np.argwhere(pair[0] > 1),
     }
-    return _Case(torch.from_numpy(pair), centres)
+    return Case(torch.from_numpy(pair), centres)
 
 
-def _crop(case: _Case, around: str, rng: np.random.Generator) -> torch.Tensor:
+def _crop(case: Case, around: str, rng: np.random.Generator) -> torch.Tensor:
     shape = np.array(case.pair.shape[1:])
     centre = rng.uniform(0, shape) if around == "anything" else rng.choice(case.centres[around])
     corner = centre - rng.uniform(0.15, 0.85, 3) * _CROP
@@ -103,33 +103,24 @@ def _crop(case: _Case, around: str, rng: np.random.Generator) -> torch.Tensor:
     return case.pair[:, *region_between(start, start + _CROP)].flip(flips[rng.integers(len(flips))])
 
 
-def _batches(
-    cases: list[_Case], steps: int, fold: int, observer: Observer
-) -> Iterator[torch.Tensor]:
+def fit(network: nn.Module, cohort: list[Case], steps: int, fold: int, observer: Observer) -> None:
+    """Train one fold, on all cases but every fifth."""
+    cases = [case for index, case in enumerate(cohort) if index % FOLDS != fold]
     rng = np.random.default_rng(fold)
-    for step in range(steps):
-        observer.progress("Training the segmentation folds", fold * steps + step, FOLDS * steps)
-        yield torch.stack([_crop(cases[rng.integers(len(cases))], near, rng) for near in _BATCH])
-
-
-def fit(
-    network: nn.Module, batches: Iterable[torch.Tensor], steps: int, voxel_weight: float = 5
-) -> None:
-    """Train on batches of two channels, image and truth, by Dice and weighted cross-entropy."""
     for name, bias in network.named_parameters():
         if "seg_layers" in name and name.endswith("bias"):
-            bias.data = bias.new_tensor([2.0, -2.0])  # Tumour is rare; start from there.
+            bias.data = torch.tensor([2.0, -2.0])  # Tumour is rare; start from there.
     optimiser = torch.optim.AdamW(network.parameters())
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, steps, pct_start=0.1)
-    for batch in batches:
-        images, truth = batch.split(1, dim=1)
-        with torch.autocast("cuda", torch.bfloat16, enabled=batch.is_cuda):
-            margin = network(images).float().diff(dim=1)
+    for step in range(steps):
+        observer.progress("Training the segmentation folds", fold * steps + step, FOLDS * steps)
+        patches = [_crop(cases[rng.integers(len(cases))], around, rng) for around in _BATCH]
+        images, truth = torch.stack(patches).split(1, dim=1)
+        margin = network(images).diff(dim=1)
         tumour = margin.sigmoid()
         dice = (2 * (tumour * truth).sum() + 1) / (tumour.square().sum() + truth.square().sum() + 1)
-        entropy = nn.functional.binary_cross_entropy_with_logits(margin, truth)
         optimiser.zero_grad()
-        (voxel_weight * entropy - dice).backward()
+        (5 * nn.functional.binary_cross_entropy_with_logits(margin, truth) - dice).backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1)
         optimiser.step()
         schedule.step()

@@ -40,7 +40,7 @@ def show_overlay(node: Any) -> None:
 def shown_overlay() -> Any:
     """The volume that lies over the red view."""
     composite = slicer.mrmlScene.GetNodeByID("vtkMRMLSliceCompositeNodeRed")
-    return composite and slicer.mrmlScene.GetNodeByID(composite.GetForegroundVolumeID())
+    return composite and slicer.mrmlScene.GetNodeByID(composite.GetForegroundVolumeID() or "")
 
 
 def shown_phase(case: Case) -> int | None:

@@ -40,7 +40,7 @@ class Candidate:
         parts = [
             f"patient {first.text('PatientID') or '?'}",
             f"study of {first.text('StudyDate') or 'unknown date'}",
-            f"{self.volumes:.0f}× {count_positions(self.frames)} slices from {first.series}",
+            f"{count_positions(self.frames)} slices × {self.volumes:.0f} from {first.series}",
             protocol.contrast,
             protocol.echo_ms and f"echo time {protocol.echo_ms:g} ms",
             self.pre
@@ -53,7 +53,7 @@ class Candidate:
 def candidates_among(frames: list[Frame]) -> list[Candidate]:
     """Each dynamic series as it is, and then each with the nearest lone volume before it."""
     groups = [Candidate(*group) for group in by_protocol(frames)]
-    groups.sort(key=lambda group: natural_key(group))
+    groups.sort(key=natural_key)  # So that the numbers do not depend on the order of the files.
     groups.sort(key=lambda g: (g.protocol.study[0], g.first.text("StudyDate"), g.numbers[0]))
     dynamic = [group for group in groups if group.volumes > 1]
     lone = [group for group in groups if group.volumes == 1]
