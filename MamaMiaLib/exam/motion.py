@@ -1,6 +1,9 @@
 """How far the patient moved between phases, and undoing it. Both take the body as rigid."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -46,26 +49,25 @@ def _moved(phase: Phase, transform: sitk.Transform) -> Phase:
 
 def _motions(exam: Exam) -> list[_Motion]:
     if exam not in _known:
-        images = [_coarse(phase.volume) for phase in exam.phases]
-        _known[exam] = [
-            (sitk.Transform(), 0.0) if image is images[1] else _motion(images[1], image)
-            for image in images
-        ]
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            pre, fixed, *later = pool.map(_coarse, (phase.volume for phase in exam.phases))
+            motions = list(pool.map(partial(_motion, fixed), [pre, *later]))
+        _known[exam] = [motions[0], (sitk.Transform(), 0.0), *motions[1:]]
     return _known[exam]
 
 
-def _coarse(volume: Volume) -> sitk.Image:
+def _coarse(volume: Volume) -> Volume:
     volume = reoriented(volume, "LPS")  # So that storage order does not matter.
     most = np.maximum(np.array(volume.grid.shape) // (2 * _FEWEST_VOXELS), 1)
     factors = np.clip(np.round(_COARSE_MM / volume.grid.spacing), 1, most).astype(int)
-    return sitk.Cast(sitk.BinShrink(volume.to_sitk(), factors[::-1].tolist()), sitk.sitkFloat32)
+    image = sitk.BinShrink(volume.to_sitk(), factors[::-1].tolist())
+    return Volume(sitk.GetArrayFromImage(image).astype(np.float32), grid_of(image))
 
 
-def _motion(fixed: sitk.Image, moving: sitk.Image) -> _Motion:
+def _motion(fixed: Volume, moving: Volume) -> _Motion:
     """By mutual information, which enhancement does not mislead."""
-    signal = sitk.GetArrayFromImage(fixed)
-    tissue = grid_of(fixed).points(np.argwhere(signal > signal.mean()))
-    if min(signal.shape) < _FEWEST_VOXELS or not len(tissue):
+    tissue = fixed.grid.points(np.argwhere(fixed.array > fixed.array.mean()))
+    if min(fixed.grid.shape) < _FEWEST_VOXELS or not len(tissue):
         return None
     transform = sitk.Euler3DTransform(tissue.mean(axis=0).tolist())
     method = sitk.ImageRegistrationMethod()
@@ -79,7 +81,7 @@ def _motion(fixed: sitk.Image, moving: sitk.Image) -> _Motion:
     method.SetInitialTransform(transform)
     method.SetNumberOfWorkUnits(1)  # Sums in one order give the same answer on every machine.
     try:
-        method.Execute(fixed, moving)
+        method.Execute(fixed.to_sitk(), moving.to_sitk())
     except RuntimeError:  # A blank phase, or one that shares too little with the other.
         return None
     turn = np.reshape(transform.GetMatrix(), (3, 3)) - np.eye(3)

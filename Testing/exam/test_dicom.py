@@ -149,10 +149,12 @@ def test_copies_under_new_uids_are_no_phases(tmp_path, series):
 def test_stray_files_are_named(tmp_path, series):
     (tmp_path / "notes.txt").write_text("Notes on this exam.\n" * 20)
     (tmp_path / "empty").touch()
+    with (tmp_path / "zeros").open("wb") as file:
+        file.truncate(10**9)
     (tmp_path / "noise.bin").write_bytes(np.random.default_rng(0).bytes(5000))
     found = read(series, tmp_path)
     assert_is_the_exam(found)
-    assert {item.source for item in found.left_out} == {"notes.txt", "empty", "noise.bin"}
+    assert {item.source for item in found.left_out} == {"notes.txt", "empty", "zeros", "noise.bin"}
 
 
 @pytest.mark.parametrize("other", [{"PatientID": "other"}, {"StudyInstanceUID": "1.2.3"}])

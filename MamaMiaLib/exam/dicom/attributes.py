@@ -48,7 +48,11 @@ class AttributeReader:
     def read(self, path: Path) -> list[Attributes]:
         """For each frame of a file, its attributes, "TransferSyntaxUID" and "PixelOffset"."""
         with path.open("rb") as file:
-            header = pydicom.dcmread(file, stop_before_pixels=True, force=True, specific_tags=_TAGS)
+            # Older archives store no file header. Other files without one would be parsed for long.
+            is_bare = file.peek(2)[:2] in (b"\x02\0", b"\x08\0")
+            header = pydicom.dcmread(
+                file, stop_before_pixels=True, force=is_bare, specific_tags=_TAGS
+            )
             shared = dict(self._values(header), PixelOffset=file.tell())
         shared["TransferSyntaxUID"] = header.file_meta.get("TransferSyntaxUID")
         if "MediaStorageSOPClassUID" in header.file_meta:

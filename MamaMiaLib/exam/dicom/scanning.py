@@ -33,8 +33,10 @@ def scan(
             observer.progress("Reading DICOM headers", done, len(files))
             try:
                 found = _read(reader, file)
+            except InvalidDicomError:
+                found = "not a DICOM or image file"
             except (*DAMAGED, OSError):
-                found = "damaged, unreadable or not DICOM"
+                found = "damaged or unreadable"
             if isinstance(found, str):
                 found = LeftOut(file.relative_to(root).as_posix() if root else file.name, found)
             if isinstance(found, LeftOut):
@@ -53,8 +55,6 @@ def _read(reader: AttributeReader, file: Path) -> list[Frame] | LeftOut | str:
     first = each[0]
     if first.get("SOPClassUID") == MediaStorageDirectoryStorage:
         return "a DICOM directory file"
-    if not first.keys() & {"SOPClassUID", "Modality"}:
-        return "not a DICOM or image file"
     if first["Modality"] != "MR":
         return LeftOut(series_name(first), f"modality {first['Modality']}, not MR")
     is_grey = first.get("SamplesPerPixel", 1) == 1
