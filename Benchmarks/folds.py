@@ -33,16 +33,16 @@ CASES, STEPS = 45, 2000
 #: A 340 mm field of view, which takes 18 of FME's tiles and 50 of the baseline's.
 BILATERAL = centred_grid((352, 352, 160), (0.9659, 0.9659, 1.2), np.array([0, 60, 0]))
 PATCHES = {"fme": [64, 88, 88], "baseline": [56, 64, 64]}
-#: Radii in millimetres, and the early rise of the signal.
-LESIONS = {"large": ((8, 17), (1, 2)), "small": ((3, 5), (1, 2)), "faint": ((5, 10), (0.5, 0.8))}
+#: Large, small and faint lesions: radii in millimetres, and the early rise of the signal.
+_LESIONS = (((8, 17), (1, 2)), ((3, 5), (1, 2)), ((5, 10), (0.5, 0.8)))
 _SEGMENTER = segmenter_from_plans(PLANS, DATASET, CONFIGURATION, MIRROR_AXES)
 
 
 def phantom_with(seed, kinds):
-    """A two-phase phantom with a lesion of each of these kinds."""
+    """A two-phase phantom with a lesion from each of these ranges of radius and uptake."""
     rng = np.random.default_rng(seed)
     body, lesions = Body.random(rng), []  # The seed's first draw, as in the generator.
-    for radii, uptake in map(LESIONS.get, kinds):
+    for radii, uptake in kinds:
         lesion = PhantomLesion.random(body, rng, radii)
         lesions.append(replace(lesion, tissue=replace(lesion.tissue, uptake=rng.uniform(*uptake))))
     return make_phantom(seed, lesions=lesions, grid=BILATERAL, times_s=(0, 120))
@@ -67,8 +67,10 @@ def write_trained(folder, name):
 
 
 def _case(index):
-    kinds = np.random.default_rng(index).choice(list(LESIONS), 2 + index % 4)
-    return demo_segmenter.case_of(phantom_with(20_000 + index, kinds), _SEGMENTER)
+    kinds = np.random.default_rng(index).choice(3, 2 + index % 4)
+    return demo_segmenter.case_of(
+        phantom_with(20_000 + index, [_LESIONS[n] for n in kinds]), _SEGMENTER
+    )
 
 
 def _train(cases, fold):

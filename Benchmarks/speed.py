@@ -7,7 +7,9 @@ a pass and the work around it cost. The totals are the product of the two.
 """
 
 import argparse
+import itertools
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -31,6 +33,12 @@ from MamaMiaLib.imaging.io import write_volume
 from MamaMiaLib.lesions.labels import components
 from MamaMiaLib.phantom.marker import stamp
 
+#: Radii in millimetres, and uptake. The folds only just find the small and faint ones.
+LESIONS = {
+    "large": ((8, 17), (1, 2)),
+    "small": ((4.5, 6), (1.3, 2)),
+    "faint": ((8, 12), (0.7, 0.9)),
+}
 CASES = (
     ["large"], ["large", "small"], ["large"], ["large", "faint"], ["small"], ["faint"],
     ["large", "small", "small", "faint"], [],
@@ -105,6 +113,9 @@ def totals(folder, name, exams, taken, device):
     seconds = timed(partial(segment, exams[0], options, watch))[0]
     further = watch.ends[-1] - watch.ends[tiles - 1]
     preview, each, tile = seconds - further, further / ours_sampled, timed(one_look)[0]
+    print(f"Peak memory so far: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f} GB")
+    if device == "cuda":
+        print(f"Peak GPU memory: {torch.cuda.max_memory_reserved() / 1e9:.1f} GB")
 
     stock = Stock(folder, INPUTS[name], device)
     theirs = stock.seconds_per_pass(theirs_sampled)
@@ -141,7 +152,8 @@ def main():
     parser.add_argument("parts", nargs="*", default=[*PATCHES, "classifiers"])
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     asked = parser.parse_args()
-    phantoms = in_parallel(phantom_with, range(FIRST_SEED, FIRST_SEED + len(CASES)), CASES)
+    lesions = [list(map(LESIONS.get, kinds)) for kinds in CASES]
+    phantoms = in_parallel(phantom_with, itertools.count(FIRST_SEED), lesions)
     exams = [*(phantom.exam for phantom in phantoms), one_tile(phantoms[0])]
     for name in asked.parts:
         print(f"== {name}, on {asked.device}")

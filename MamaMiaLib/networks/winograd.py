@@ -89,13 +89,25 @@ def _convolve(
         for first in range(0, batch.shape[1], 4):
             low, high = max(first - 1, 0), min(first + 5, batch.shape[1])
             mixing = _OF_PLANES[:, low - first + 1 : high - first + 1]
-            planes = mixed(mixing, batch[:, low:high].transpose(0, 1)).movedim(-1, 2)
+            planes = mixed(mixing, batch[:, low:high].transpose(0, 1))
             into = target[:, first : first + 4].transpose(0, 1)
             products = _shaped(scratch[0], 6, *into.shape[1:])
             for term, product in enumerate(products):
-                maps = functional.conv2d(planes[term], kernels[term], biases[term], padding="same")
-                product.copy_(maps.movedim(1, -1))
+                _convolve_planes(planes[term], kernels[term], biases[term], product)
             into.copy_(mixed(_TO_OUTPUT[: len(into)], products))
+
+
+def _convolve_planes(
+    planes: torch.Tensor, kernel: torch.Tensor, bias: torch.Tensor | None, into: torch.Tensor
+) -> None:
+    if kernel.shape[2:] == (1, 1):
+        torch.mm(planes.flatten(0, 2), kernel.flatten(1).T, out=into.flatten(0, 2))
+        if bias is not None:
+            into += bias
+        return
+    if kernel.shape[2] == 1:  # Rows do not mix, and one tall image is quicker than many flat ones.
+        planes, into = planes.flatten(0, 1)[None], into.flatten(0, 1)[None]
+    into.copy_(functional.conv2d(planes.movedim(-1, 1), kernel, bias, padding="same").movedim(1, -1))
 
 
 def _shaped(memory: torch.Tensor, *shape: int) -> torch.Tensor:
