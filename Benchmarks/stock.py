@@ -23,8 +23,9 @@ class Stock:
 
     def __init__(self, folder, kind, device):
         self._kind = kind
-        self._predictor = nnUNetPredictor(device=torch.device(device), allow_tqdm=False)
-        self._predictor.initialize_from_trained_model_folder(str(folder), None)
+        with contextlib.redirect_stdout(io.StringIO()):
+            self._predictor = nnUNetPredictor(device=torch.device(device), allow_tqdm=False)
+            self._predictor.initialize_from_trained_model_folder(str(folder), None)
         self._predictor.network.to(device).eval()
         torch.backends.cudnn.benchmark = False  # The predictor turns it on for the whole process.
 

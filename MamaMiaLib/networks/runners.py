@@ -17,7 +17,7 @@ from MamaMiaLib.models.model import Model
 from MamaMiaLib.networks.devices import fast_precision
 from MamaMiaLib.networks.lean import make_lean
 from MamaMiaLib.networks.members import load_member
-from MamaMiaLib.networks.memory import require_memory
+from MamaMiaLib.networks.memory import release_spare, require_memory
 from MamaMiaLib.progress import Observer
 
 logger = logging.getLogger(__name__)
@@ -122,7 +122,10 @@ def with_members(
         _resident.clear()
         gc.collect()
         torch.cuda.empty_cache()
-    return job(_members(model, Route(CPU), observer))
+    try:
+        return job(_members(model, Route(CPU), observer))
+    finally:
+        release_spare()
 
 
 def _members(model: Model, route: Route, observer: Observer) -> Members:

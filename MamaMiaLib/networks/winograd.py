@@ -107,7 +107,9 @@ def _convolve_planes(
         return
     if kernel.shape[2] == 1:  # Rows do not mix, and one tall image is quicker than many flat ones.
         planes, into = planes.flatten(0, 1)[None], into.flatten(0, 1)[None]
-    into.copy_(functional.conv2d(planes.movedim(-1, 1), kernel, bias, padding="same").movedim(1, -1))
+    into.copy_(
+        functional.conv2d(planes.movedim(-1, 1), kernel, bias, padding="same").movedim(1, -1)
+    )
 
 
 def _shaped(memory: torch.Tensor, *shape: int) -> torch.Tensor:

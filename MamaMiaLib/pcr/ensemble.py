@@ -36,7 +36,7 @@ def member_score(
 def _mean_score(networks: Members, crop: torch.Tensor, observer: Observer) -> float:
     method, storage, scores = networks.model.card.method, networks.route.storage, []
     assert isinstance(method, Classifier)
-    at_once = 2 if storage == CPU else 8  # Only a GPU gains by large batches.
+    at_once = 4 if storage == CPU else 8  # Only a GPU gains by large batches.
     for index, member in enumerate(method.members):
         observer.progress("Estimating response", index, len(networks))
         clip = resized(crop.to(storage), member.size)
