@@ -1,6 +1,6 @@
 """MamaMia against stock nnU-Net and a plain torch loop, with the same weights, in one run.
 
-python Benchmarks/speed.py [fme] [baseline] [classifiers] [--device cuda|cpu]
+python Benchmarks/speed.py [fme] [baseline] [classifiers] [--device cuda|cpu] [--cases N]
 
 Trained folds tell how many passes `standard` takes, and what it gives up. Full-size folds tell what
 a pass and the work around it cost. The totals are the product of the two.
@@ -85,7 +85,7 @@ def passes_taken(folder, exams, device):
     """With the trained folds: each exam's passes at standard, and what its mask gives up."""
     add_model(folder, "trained", ImportChoices("subtraction"))
     options, taken = Options(model="trained", device=device), []
-    for kinds, exam in zip((*CASES, ["one tile"]), exams, strict=True):
+    for kinds, exam in zip((*CASES[: len(exams) - 1], ["one tile"]), exams, strict=True):
         mask, made, _ = segment(exam, options)
         whole = segment(exam, replace(options, quality="reference")).mask.array
         found = list(components(whole))
@@ -151,8 +151,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=[*PATCHES, "classifiers"])
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
+    parser.add_argument("--cases", type=int, default=len(CASES))
     asked = parser.parse_args()
-    lesions = [list(map(LESIONS.get, kinds)) for kinds in CASES]
+    lesions = [list(map(LESIONS.get, kinds)) for kinds in CASES[: asked.cases]]
     phantoms = in_parallel(phantom_with, itertools.count(FIRST_SEED), lesions)
     exams = [*(phantom.exam for phantom in phantoms), one_tile(phantoms[0])]
     for name in asked.parts:

@@ -27,6 +27,7 @@ _OUT_OF_MEMORY = (
     "allocate memory",
     "not enough memory",
     "bad_alloc",
+    "STATUS_ALLOC_FAILED",
     "failed to map segment",
 )
 _REMEDIES = {
@@ -56,6 +57,6 @@ def explained() -> Iterator[None]:
         if not is_out_of_memory(error):
             raise
         raise MamaMiaError(
-            "There is not enough memory for this job. Close other programs, confine the search "
-            "to a side or a box or, if it was the GPU that ran short, choose the device 'cpu'."
+            "There is not enough memory for this job. Close other programs, or confine the "
+            "search to a side or a box."
         ) from error

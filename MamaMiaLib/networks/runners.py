@@ -112,17 +112,17 @@ def with_members(
     model: Model, device: torch.device, observer: Observer, job: Callable[[Members], T]
 ) -> T:
     """Do a job with a model. If a GPU runs short, start again frugally, and then on the CPU."""
-    for route in [] if device == CPU else [Route(device), Route(device, frugal=True)]:
-        try:
-            return job(_members(model, route, observer))
-        except RuntimeError as error:
-            if not is_out_of_memory(error):
-                raise
-        logger.warning("The GPU is short of memory: taking a slower route.")
-        _resident.clear()
-        gc.collect()
-        torch.cuda.empty_cache()
     try:
+        for route in [] if device == CPU else [Route(device), Route(device, frugal=True)]:
+            try:
+                return job(_members(model, route, observer))
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
+            logger.warning("The GPU is short of memory: taking a slower route.")
+            _resident.clear()
+            gc.collect()
+            torch.cuda.empty_cache()
         return job(_members(model, Route(CPU), observer))
     finally:
         release_spare()

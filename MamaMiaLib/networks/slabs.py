@@ -22,9 +22,11 @@ class Slabwise(nn.Module):
 
     @staticmethod
     def suits(layer: nn.Conv3d) -> bool:
-        """Whether a convolution is an ordinary one, padded by half its kernel."""
-        return (layer.groups, layer.dilation, layer.padding_mode) == (1, (1, 1, 1), "zeros") and (
-            layer.padding == tuple(size // 2 for size in layer.kernel_size if size % 2)
+        """Whether a convolution is an ordinary one within slices, padded by half its kernel."""
+        return (
+            (layer.groups, layer.dilation, layer.padding_mode) == (1, (1, 1, 1), "zeros")
+            and layer.padding == tuple(size // 2 for size in layer.kernel_size if size % 2)
+            and layer.kernel_size != (3, 1, 1)
         )
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:

@@ -34,8 +34,8 @@ def difference(network, images, device=CPU):
 
 
 @given(
-    st.tuples(*[st.sampled_from([1, 3])] * 3),
-    st.sampled_from([1, (1, 2, 2), 2]),
+    st.sampled_from([(3, 3, 3), (3, 3, 3), (1, 3, 3), (3, 1, 1), (1, 1, 1), (3, 7, 7)]),
+    st.sampled_from([1, 1, (1, 2, 2), 2]),
     st.tuples(st.integers(1, 3), *[st.integers(1, 11)] * 3),
     st.booleans(),
     st.sampled_from([1, 700, 9000]),

@@ -1,9 +1,11 @@
 """The pixels of DICOM images, scaled so that they compare across series."""
 
+import os
 import tempfile
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ from pydicom.pixels import get_decoder
 from MamaMiaLib.errors import MamaMiaError, is_out_of_memory
 from MamaMiaLib.exam.dicom.frames import Frame
 from MamaMiaLib.exam.dicom.scanning import DAMAGED
+from MamaMiaLib.progress import UNOBSERVED, Observer
 
 #: For each syntax that stores pixels as they are, the bytes before them in their attribute.
 _PLAIN = {
@@ -26,22 +29,32 @@ _PLAIN = {
 }
 
 
-def read_pixels(stacks: Sequence[Sequence[Frame]]) -> list[np.ndarray]:
+def read_pixels(
+    stacks: Sequence[Sequence[Frame]], observer: Observer = UNOBSERVED
+) -> list[np.ndarray]:
     """An array for each stack. A file is decoded once, however many stacks it feeds."""
     arrays = [np.empty((len(stack), *stack[0].shape), _type_of(stack)) for stack in stacks]
     wanted: dict[Path, list[tuple[Frame, np.ndarray]]] = defaultdict(list)
     for stack, array in zip(stacks, arrays, strict=True):
         for frame, target in zip(stack, array, strict=True):
             wanted[frame.path].append((frame, target))
-    with warnings.catch_warnings(action="ignore"):
-        for targets in wanted.values():
-            stored = _stored(targets[0][0])
-            for frame, target in targets:
-                target[:] = stored[frame.index]
-                if (scaling := _scaling(frame)) != (1, 0):
-                    target *= scaling[0]
-                    target += scaling[1]
+    pool = ThreadPoolExecutor(os.cpu_count())
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            for done, _ in enumerate(pool.map(_fill, wanted.values())):
+                observer.progress("Reading the phases", done, len(wanted))
+    finally:
+        pool.shutdown(cancel_futures=True)
     return arrays
+
+
+def _fill(targets: list[tuple[Frame, np.ndarray]]) -> None:
+    stored = _stored(targets[0][0])
+    for frame, target in targets:
+        target[:] = stored[frame.index]
+        if (scaling := _scaling(frame)) != (1, 0):
+            target *= scaling[0]
+            target += scaling[1]
 
 
 def _scaling(frame: Frame) -> tuple[float, float]:

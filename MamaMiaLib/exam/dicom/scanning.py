@@ -14,6 +14,7 @@ from MamaMiaLib.exam.dicom.frames import Frame, series_name
 from MamaMiaLib.exam.exam import LeftOut
 from MamaMiaLib.progress import Observer
 
+COPIES = "second copies of its images"
 #: The ways in which pydicom fails on a damaged file.
 DAMAGED = (
     ValueError, TypeError, AttributeError, LookupError, EOFError, RuntimeError, OverflowError,
@@ -45,7 +46,7 @@ def scan(
             for frame in found:
                 image = (frame.text("SOPInstanceUID") or file, frame.index, frame.series)
                 if frames.setdefault((*image, frame.position.tobytes()), frame) is not frame:
-                    unused.append(LeftOut(frame.series, "second copies of its images"))
+                    unused.append(LeftOut(frame.series, COPIES))
     return list(frames.values()), list(dict.fromkeys(unused))
 
 

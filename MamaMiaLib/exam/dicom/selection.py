@@ -26,8 +26,7 @@ def exam_from_frames(
     if not candidates:
         _explain_absence(_unused(frames, None) + left_out)
     chosen = _choose(candidates, series, choice)
-    observer.progress("Reading the phases")
-    phases, ordered_by, copies = read_phases(chosen)
+    phases, ordered_by, copies = read_phases(chosen, observer)
     date = chosen.first.text("StudyDate")
     exam = Exam(
         id=chosen.protocol.study[0] or "exam",
