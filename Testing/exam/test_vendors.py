@@ -160,17 +160,15 @@ def test_the_scanners_motion_corrected_version_is_not_mixed_in(tmp_path, series)
     assert_is_the_exam(read(series + [altered(phase, **marks) for phase in corrected], tmp_path))
 
 
-@pytest.mark.parametrize(
-    ("options", "offset", "error"),
-    [("+e1", -300, 0), ("+ee +q 100 +un", 0, 2)],
-    ids=["signed", "lossy"],
-)
-def test_signed_and_lossy_jpeg_keep_their_values(tmp_path, series, options, offset, error):
+@pytest.mark.parametrize(("option", "offset"), [("+e1", -300), ("+ee", 0)], ids=["signed", "lossy"])
+def test_signed_and_lossy_jpeg_are_decoded_as_dcmtk_does(tmp_path, series, option, offset):
     for image in (image for phase in series for image in phase):
         pixels = image.pixel_array.astype(np.int16 if offset else np.uint16) + offset
         image.set_pixel_data(pixels, "MONOCHROME2", 12)
     write_datasets(series, tmp_path)
-    for path in list(tmp_path.iterdir()):
-        subprocess.run([program("dcmcjpeg"), *options.split(), "-W", path, path], check=True)
-    for ours, theirs in zip(read_exam(tmp_path).phases, EXAM.phases, strict=True):
-        np.testing.assert_allclose(ours.volume.array, theirs.volume.array + offset, atol=error)
+    exams = []
+    for command in ([program("dcmcjpeg"), option], [program("dcmdjpeg")]):
+        for path in list(tmp_path.iterdir()):
+            subprocess.run([*command, path, path], check=True)
+        exams.append(read_exam(tmp_path))
+    assert_is_the_exam(*exams)
