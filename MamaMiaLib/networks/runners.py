@@ -66,7 +66,9 @@ class Members:
             if not self._keep_all:
                 self._loaded.clear()
             self._loaded[index] = self._load(index)
-        return self._output(self._loaded[index], images)
+        output = self._output(self._loaded[index], images)
+        release_spare()  # The work between passes needs the room.
+        return output
 
     def _output(self, network: nn.Module, images: torch.Tensor) -> torch.Tensor:
         with fast_precision(self.route.device):
