@@ -34,7 +34,7 @@ class Slabwise(nn.Module):
         layer, voxels = self.convolution, images.movedim(1, -1)
         shape = (-(np.array(images.shape[2:]) // -np.array(layer.stride))).tolist()
         values = max(images[0].numel(), layer.out_channels * math.prod(shape))
-        if values <= _SLAB_VALUES:
+        if values <= _SLAB_VALUES and len(images) > 1:  # torch is very slow on one small image.
             return layer(images)
         output = fresh_maps(len(images), *shape, layer.out_channels)
         kernel = layer.weight.permute(0, 3, 4, 2, 1).flatten(3).movedim(-1, 1)

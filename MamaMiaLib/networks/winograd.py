@@ -56,7 +56,7 @@ class Winograd(Slabwise):
         """The convolution's output, to rounding."""
         layer, voxels = self.convolution, images.movedim(1, -1)
         if voxels.shape[:-1].numel() < _FEWEST_VOXELS:
-            return layer(images)
+            return super().forward(images)
         output = fresh_maps(*voxels.shape[:-1], layer.out_channels)
         kernels = torch.tensordot(_OF_KERNEL, layer.weight.permute(2, 0, 3, 4, 1), 1).movedim(-1, 2)
         # The second product goes into every output slice once, so it carries the bias.

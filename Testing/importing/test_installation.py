@@ -9,8 +9,7 @@ import torch
 from MamaMiaLib import ImportChoices, MamaMiaError, add_model
 from MamaMiaLib.models.listing import list_all
 from MamaMiaLib.models.store import ModelStore
-from MamaMiaLib.networks.members import load_members
-from MamaMiaLib.progress import UNOBSERVED
+from MamaMiaLib.networks.members import load_member
 from MamaMiaLib.resources import BUNDLED_MODELS
 
 from support.models import tiny_plans, write_classifier, write_nnunet
@@ -34,7 +33,7 @@ def test_a_zip_with_an_unknown_trainer_and_odd_folds_becomes_safetensors(tmp_pat
     assert model.card.orientation == {"axial": "LAI", "sagittal": "PSL"}
     assert ModelStore().default("segmentation") == model
     theirs = torch.load(results / "fold_3/checkpoint_best.pth", weights_only=False)
-    ours = load_members(model, torch.device("cpu"), UNOBSERVED)[1].state_dict()
+    ours = load_member(model.card.method, 1, model.checked_weights()[1]).state_dict()
     torch.testing.assert_close(ours, theirs["network_weights"], rtol=0, atol=0)
 
 

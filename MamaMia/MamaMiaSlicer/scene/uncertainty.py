@@ -30,7 +30,12 @@ def read_uncertainty(mask: Mask) -> Volume | None:
 def write_uncertainty(mask: Mask, percent: Volume | None) -> None:
     """Replace a mask's map, or remove it."""
     if earlier := mask.node.GetNodeReference(_ROLE):
-        earlier.GetScene().RemoveNode(earlier)
+        scene, kind = earlier.GetScene(), "vtkMRMLSliceCompositeNode"
+        for number in range(scene.GetNumberOfNodesByClass(kind)):
+            view = scene.GetNthNodeByClass(number, kind)
+            if view.GetForegroundVolumeID() == earlier.GetID():  # Slicer would show another.
+                view.SetForegroundVolumeID(None)
+        scene.RemoveNode(earlier)
     if percent is None:
         return
     region = Box.of(percent.grid).region(mask.case.grid)
