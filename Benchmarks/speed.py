@@ -121,10 +121,10 @@ def totals(folder, name, exams, taken, device):
     theirs = stock.seconds_per_pass(theirs_sampled)
     whole = stock.seconds_without_passes(exams[0]) + tiles * members * theirs
     passes = np.mean([made.passes for made in taken[:-1]])
-    compare("One pass", each, theirs)
+    compare("One pass", preview / tiles, theirs)
     compare("Preview", preview, whole)
     compare(f"Standard, at {passes:.0f} passes", preview + (passes - tiles) * each, whole)
-    compare("Reference", preview + tiles * (members - 1) * each, whole)
+    compare("Reference", preview * members, whole)  # It never asks where the doubt lies.
     whole = stock.seconds_without_passes(exams[-1]) + members * theirs
     compare("One tile", tile + (taken[-1].passes - 1) * each, whole)
 
