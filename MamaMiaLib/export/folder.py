@@ -47,7 +47,7 @@ def place_files(
         _keep_persons_masks(folder, scratch)
         if earlier_result(folder):
             for name in ALL_FILES:
-                if name not in files:
+                if name not in files and not _is_foreign_dicom(folder / name):
                     (folder / name).unlink(missing_ok=True)
     return [folder / name for name in names]
 
@@ -62,6 +62,11 @@ def require_writable(folder: Path, exam_title: str, *, by_person: bool) -> None:
     other = earlier_result(folder).get("exam", {}).get("title", exam_title)
     if other != exam_title:
         raise MamaMiaError(f"{folder} holds the results of exam {other}. Choose another folder.")
+
+
+def _is_foreign_dicom(path: Path) -> bool:
+    """Other programs use these names too. MamaMia's own files name it as their manufacturer."""
+    return path.name in DICOM.files and path.is_file() and b"MamaMia" not in path.read_bytes()
 
 
 def _keep_persons_masks(folder: Path, scratch: Path) -> None:

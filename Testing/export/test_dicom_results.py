@@ -147,3 +147,11 @@ def test_without_the_acquired_images_there_is_a_message_and_no_output(tmp_path):
         with pytest.raises(MamaMiaError, match=message):
             write_analysis(subject, tmp_path / "out", dicom=True)
     assert not (tmp_path / "out").exists()
+
+
+def test_outdated_dicom_is_removed_but_another_programs_is_not(tmp_path):
+    analysis, folder = analysed(read(phantom_datasets(EXAM), tmp_path)), tmp_path / "out"
+    write_analysis(analysis, folder, dicom=True)
+    (folder / "segmentation.dcm").write_bytes(b"from another program")
+    write_analysis(analysis, folder)
+    assert [path.name for path in folder.glob("*.dcm")] == ["segmentation.dcm"]
