@@ -25,8 +25,8 @@ from MamaMiaLib.phantom.generator import make_phantom
 from MamaMiaLib.phantom.lesion import PhantomLesion
 from MamaMiaLib.progress import UNOBSERVED
 from MamaMiaLib.training import demo_segmenter
-from MamaMiaLib.training.demo_plans import CONFIGURATION, DATASET, MIRROR_AXES, PLANS
-from MamaMiaLib.training.demo_segmenter import FOLDS
+from MamaMiaLib.training.shipped.demo_plans import CONFIGURATION, DATASET, MIRROR_AXES, PLANS
+from MamaMiaLib.training.shipped.demo_segmenter import FOLDS
 
 FOLDER = Path(__file__).parent / "folds"
 CASES, STEPS = 45, 2000

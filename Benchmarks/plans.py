@@ -4,8 +4,8 @@ import copy
 
 from MamaMiaLib.importing.plans import segmenter_from_plans
 from MamaMiaLib.networks.unet import build_unet
-from MamaMiaLib.training.demo_plans import CONFIGURATION, DATASET, MIRROR_AXES, PLANS
-from MamaMiaLib.training.demo_segmenter import FOLDS, save_fold, start_folder
+from MamaMiaLib.training.shipped.demo_plans import CONFIGURATION, DATASET, MIRROR_AXES, PLANS
+from MamaMiaLib.training.shipped.demo_segmenter import FOLDS, save_fold, start_folder
 
 INPUTS = {"fme": "subtraction", "baseline": "first-post"}
 

@@ -29,8 +29,8 @@ from timing import compare, timed
 from MamaMiaLib import Box, ImportChoices, Observer, Options, add_model
 from MamaMiaLib.analysis.masking import segment
 from MamaMiaLib.exam.writing import write_phases
+from MamaMiaLib.imaging.components import components
 from MamaMiaLib.imaging.io import write_volume
-from MamaMiaLib.lesions.labels import components
 from MamaMiaLib.phantom.marker import stamp
 
 #: Radii in millimetres, and uptake. The folds only just find the small and faint ones.

@@ -1,7 +1,8 @@
 """The failures that a user can do something about."""
 
 import errno
-from collections.abc import Iterator
+import importlib.util
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 
@@ -13,8 +14,8 @@ class AmbiguousError(MamaMiaError):
     """The input can be read in several ways. Each of `choices` is a number and its meaning."""
 
     def __init__(self, problem: str, choices: list[tuple[int, str]]) -> None:
-        listed = "".join(f"\n  {number}: {meaning}" for number, meaning in choices)
-        super().__init__(f"{problem} Choose by number (--choose on the command line):{listed}")
+        lines = listed([f"{number}: {meaning}" for number, meaning in choices], len(choices))
+        super().__init__(f"{problem} Choose by number (--choose on the command line):{lines}")
         self.problem, self.choices = problem, choices
 
 
@@ -34,6 +35,20 @@ _REMEDIES = {
     errno.ENOSPC: "Free some disk space or choose another folder.",
     errno.ENOMEM: "Close other programs and try again.",
 }
+
+
+def listed(lines: Sequence[object], most: int = 30) -> str:
+    """Indented lines to end a message with."""
+    rest = [f"and {len(lines) - most} more"] if len(lines) > most else []
+    return "".join(f"\n  {line}" for line in (*lines[:most], *rest))
+
+
+def require_extra(module: str, extra: str) -> None:
+    """Stop, with the command that installs it, unless an optional module is there."""
+    if importlib.util.find_spec(module) is None:
+        raise MamaMiaError(
+            f'This needs {module}. In MamaMia\'s folder, run: pip install ".[{extra}]"'
+        )
 
 
 def is_out_of_memory(error: BaseException) -> bool:

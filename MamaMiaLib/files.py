@@ -1,13 +1,16 @@
 """Listing, unpacking and writing files, so that no partial file passes for a whole one."""
 
+import csv
 import hashlib
 import json
 import os
 import re
+import shutil
 import tempfile
+import uuid
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,6 +18,8 @@ from typing import Any
 from MamaMiaLib.errors import MamaMiaError
 
 MAX_FILES, MAX_UNPACKED_BYTES = 100_000, 50 * 10**9
+#: How a cell begins that a spreadsheet would compute.
+FORMULA = re.compile(r"\s*[=+@-]|[\t\r]")
 
 
 def natural_key(name: object) -> list[str | int]:
@@ -35,6 +40,12 @@ def require_few_files(count: int, place: object) -> None:
             f"{place} holds more than {MAX_FILES:,} files, which is the limit. Give only the "
             "folder that is needed."
         )
+
+
+def require_empty(folder: Path) -> None:
+    """Refuse a folder in which new files would mix with others."""
+    if folder.exists() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
+        raise MamaMiaError(f"{folder} is not empty. Choose a new folder.")
 
 
 def files_under(folder: Path) -> list[Path]:
@@ -72,7 +83,59 @@ def read_json(path: Path) -> dict[str, Any]:
 def write_json(path: Path, content: object) -> None:
     """Write indented, strictly valid JSON."""
     text = json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False)
-    path.write_text(text + "\n", encoding="utf-8", newline="\n")
+    with replacing(path) as scratch:
+        scratch.write_text(text + "\n", encoding="utf-8", newline="\n")
+
+
+def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write a table, in which text stays text even in a spreadsheet, and None is blank."""
+
+    def cell(value: object) -> object:
+        if isinstance(value, str) and FORMULA.match(value):
+            return f"'{value}"
+        return int(value) if isinstance(value, bool) else value
+
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(map(cell, row) for row in (columns, *rows))
+
+
+def digest(content: object) -> str:
+    """A short name for plain data, which changes when the data do."""
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A hidden name to write under. The file replaces `path` once it is whole and on the disk."""
+    scratch = path.with_name(f".partial-{uuid.uuid4().hex[:8]}-{path.name}")
+    try:
+        yield scratch
+        with scratch.open("r+b") as file:
+            os.fsync(file.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def sole_use(folder: Path) -> Iterator[None]:
+    """Keep other runs out of a folder. The lock ends with the process, however that ends."""
+    import filelock  # Slicer does not bundle it.
+
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(folder / ".lock").acquire(timeout=0)
+    except filelock.Timeout:
+        raise MamaMiaError(
+            f"Another run is working in {folder}. Wait for it, or choose another folder."
+        ) from None
+    with lock:
+        for leftover in list(folder.rglob(".partial-*")):  # Of a run that was killed.
+            if leftover.is_dir():
+                shutil.rmtree(leftover)
+            else:
+                leftover.unlink(missing_ok=True)
+        yield
 
 
 @contextmanager

@@ -13,6 +13,9 @@ class Observer:
     def progress(self, stage: str, done: int = 0, total: int = 0) -> None:
         """Hear how far a stage is; `total` is 0 if unknown. Raise `CancelledError` to cancel."""
 
+    def note(self, text: str) -> None:
+        """Hear what the user should know, such as which cases were left out."""
+
     def wants_draft(self) -> bool:
         """Whether to make the mask as it stands now, for `draft`. Asked after every pass."""
         return False

@@ -16,6 +16,11 @@ class Figure:
         return f"{self.name} {self.value:.2f}{interval}"
 
 
+def counted(count: int, *, phantoms: bool) -> str:
+    """A cohort's size, in words that keep phantoms from passing for patients."""
+    return f"{count:,} {'phantoms, not patients' if phantoms else 'patients'}"
+
+
 @dataclass(frozen=True)
 class Validation:
     """Figures, and the cohort and method behind them."""

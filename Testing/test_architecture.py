@@ -7,22 +7,11 @@ import MamaMiaLib
 
 LIBRARY = Path(MamaMiaLib.__file__).parent
 #: Each part may import only from those before it.
-LAYERS = (
-    *("errors", "resources", "validation", "files", "imaging", "provenance", "progress", "exam"),
-    *(
-        "clinical",
-        "phantom",
-        "models",
-        "networks",
-        "importing",
-        "segmentation",
-        "lesions",
-        "pcr",
-        "analysis",
-        "export",
-    ),
-    *("training", "worker", "cli", "__main__", "__init__"),
-)
+LAYERS = """
+    errors resources validation tasks files cluster imaging provenance progress exam clinical
+    phantom models networks importing segmentation lesions pcr analysis export evaluation cohort
+    training worker cli __main__ __init__
+""".split()  # noqa: SIM905
 
 
 def imports():

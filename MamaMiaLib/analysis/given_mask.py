@@ -33,15 +33,21 @@ def given_labels(mask: Volume | str | os.PathLike[str], grid: Grid) -> Volume:
             f"The mask has the values {listed}. Give a binary mask, or one with 1 for the "
             "primary tumour and 2 for other findings."
         )
+    voxels = volume.array if len(values) > 1 else volume.array != 0
+    labels = on_exam(Volume(voxels.astype(np.uint8), volume.grid), grid)
+    return labels if len(values) > 1 else label_primary(labels)
+
+
+def on_exam(labels: Volume, grid: Grid) -> Volume:
+    """Labels on an exam's grid, provided that all of them lie within it."""
+    part = labels.cropped()
     outside = ~Box.of(grid).contains(part.grid.points(np.argwhere(part.array)))
     if outside.any():
         raise MamaMiaError(
             f"{outside.sum()} of the mask's {len(outside)} voxels lie outside the exam. "
             "Check that the mask belongs to this exam and has kept its origin and direction."
         )
-    voxels = volume.array if len(values) > 1 else volume.array != 0
-    labels = on_grid(Volume(voxels.astype(np.uint8), volume.grid), grid, labels=True)
-    return labels if len(values) > 1 else label_primary(labels)
+    return on_grid(labels, grid, labels=True)
 
 
 def given_provenance(

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 
@@ -12,8 +12,8 @@ from MamaMiaLib.exam.exam import Side
 from MamaMiaLib.imaging.box import Box
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.provenance import Quality
+from MamaMiaLib.tasks import TaskName
 
-Task = Literal["breast"]
 #: As a model's name: use no model, even if the store has one.
 NO_MODEL = "none"
 
@@ -22,7 +22,7 @@ NO_MODEL = "none"
 class Options:
     """Every choice has a default. Points and boxes are in LPS millimetres."""
 
-    task: Task = "breast"
+    task: TaskName = "breast"
     #: A name in the store or a model's folder. By default, the store's only model of its kind.
     model: str | None = None
     pcr_model: str | None = None
@@ -40,7 +40,7 @@ class Options:
 
     def __post_init__(self) -> None:
         allowed = {
-            "task": get_args(Task),
+            "task": get_args(TaskName),
             "quality": get_args(Quality),
             "side": (*get_args(Side), None),
             "hr": (True, False, None),

@@ -28,7 +28,7 @@ def estimate_response(exam: Exam, labels: Volume, options: Options, observer: Ob
     elif len(exam.phases) < CLASSIFIER_PHASES:
         missing.append("Images: not used, as the pCR model needs two post-contrast phases.")
     else:
-        images = _from_images(exam, tumour, model, options.device, observer)
+        images = _from_images(exam, tumour, model, options, observer)
     if options.hr is None or options.her2 is None:
         missing.append("Receptors: not used; give both HR and HER2 status.")
     else:
@@ -37,12 +37,23 @@ def estimate_response(exam: Exam, labels: Volume, options: Options, observer: Ob
 
 
 def _from_images(
-    exam: Exam, tumour: Volume, model: "Model", device: str, observer: Observer
+    exam: Exam, tumour: Volume, model: "Model", options: Options, observer: Observer
 ) -> ImageEstimate:
     from MamaMiaLib.pcr.ensemble import ensemble_score
 
-    card, score = model.card, ensemble_score(exam, tumour, model, device, observer)
-    assert isinstance(card.method, Classifier)
-    calibration = card.method.calibration
-    probability = calibration.probability(score) if calibration else None
-    return ImageEstimate(card.name, card.checksum, score, probability, card.validation)
+    card, method = model.card, model.card.method
+    assert isinstance(method, Classifier)
+    score = ensemble_score(exam, tumour, model, options.device, observer)
+    combination = None if options.hr is None or options.her2 is None else method.combination
+    calibration = combination.calibration if combination else method.calibration
+    receptors = (bool(options.hr), bool(options.her2))
+    return ImageEstimate(
+        model=card.name,
+        checksum=card.checksum,
+        score=score,
+        probability=float(calibration.probability(score, *receptors)) if calibration else None,
+        validation=combination.validation if combination else card.validation,
+        threshold=calibration.threshold if calibration else None,
+        with_receptors=bool(combination),
+        receptors_suffice=method.receptors_suffice,
+    )

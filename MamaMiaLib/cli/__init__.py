@@ -26,7 +26,9 @@ def worker() -> None:
 
 
 app.add_typer(models.app, name="models")
-app.add_typer(training.app, name="train")
+app.add_typer(training.train, name="train")
+app.add_typer(training.tune, name="tune")
+app.add_typer(training.calibrate, name="calibrate")
 
 
 def _show_version(wanted: bool) -> None:

@@ -16,6 +16,13 @@ ExamPath = Annotated[
         metavar="EXAM", help="A DICOM folder or zip, a folder of phases, or a 4-D file."
     ),
 ]
+CohortPath = Annotated[
+    Path,
+    typer.Argument(
+        metavar="COHORT", help="A MAMA-MIA download, a folder of exams, or a table of paths."
+    ),
+]
+Table = Annotated[Path | None, typer.Option(help="Clinical data. Default: the cohort's own.")]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The folder to write to.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Series = Annotated[

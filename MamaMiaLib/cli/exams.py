@@ -99,15 +99,32 @@ def phantom(
     output: Output,
     form: Annotated[Literal["nifti", "dicom"], typer.Option("--format")] = "nifti",
     size: Annotated[
-        Literal["small", "clinical"], typer.Option(help="256×152×64 or 352×352×160 voxels.")
+        Literal["tiny", "small", "clinical"],
+        typer.Option(help="One coarse breast, 256×152×64 or 352×352×160 voxels."),
     ] = "small",
     lesions: Annotated[int, typer.Option(min=0, max=20, help="One large, the rest small.")] = 2,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same exam.")] = 0,
+    cases: Annotated[
+        int | None, typer.Option(min=1, help="Make a cohort, in MAMA-MIA's layout.")
+    ] = None,
+    shuffle: Annotated[
+        bool, typer.Option("--shuffle", help="Give the cohort outcomes that nothing predicts.")
+    ] = False,
 ) -> None:
     """Make a synthetic breast exam, with its true mask."""
     from MamaMiaLib.phantom.generator import GRIDS, make_phantom
     from MamaMiaLib.phantom.writing import write_phantom
 
+    if cases:
+        from MamaMiaLib.cohort.phantoms import write_phantom_cohort
+
+        if form != "nifti":
+            raise MamaMiaError("A cohort is written as NIfTI. Leave out --format.")
+        with progress_bar() as observer:
+            seeds = range(seed, seed + cases)
+            write_phantom_cohort(output, seeds, GRIDS[size], lesions, observer, shuffled=shuffle)
+        typer.echo(f"Wrote {cases} phantoms, with masks and invented clinical data, to {output}")
+        return
     with progress_bar() as observer:
         observer.progress("Making a phantom")
         made = make_phantom(seed, lesions=lesions, grid=GRIDS[size])

@@ -42,6 +42,11 @@ class _ProgressBar(Observer):
             self._stage, self._task = stage, self._display.add_task(stage, total=None)
         self._display.update(self._task, completed=done, total=total or None)
 
+    def note(self, text: str) -> None:
+        self._display.console.print(
+            text, markup=False, highlight=False, emoji=False, soft_wrap=True
+        )
+
 
 @contextmanager
 def progress_bar() -> Iterator[Observer]:

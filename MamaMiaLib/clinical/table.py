@@ -1,16 +1,14 @@
 """A table of patients, however it was laid out."""
 
-import csv
 import itertools
 import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from MamaMiaLib.clinical import values
-from MamaMiaLib.clinical.sheets import Sheet, sheets_of
-from MamaMiaLib.errors import MamaMiaError, explained
+from MamaMiaLib.clinical.records import IDS, Records, read_records
+from MamaMiaLib.errors import MamaMiaError, explained, listed
 
 #: Each column's headings, without case, spaces and punctuation, and its reader.
 _COLUMNS: dict[str, tuple[str, values.Reader]] = {
@@ -23,9 +21,7 @@ _COLUMNS: dict[str, tuple[str, values.Reader]] = {
     "her2": (r"her2(neu)?(status)?", values.her2),
     "pcr": (r"pcr(status)?", values.response),
 }
-#: The first of these that a table has identifies its patients.
-_IDS = ("patientid", "caseid", "subjectid", "id", "patient", "case", "subject")
-_MOST_TITLE_ROWS, _MOST_PROBLEMS = 50, 10
+_MOST_PROBLEMS = 10
 
 
 @dataclass(frozen=True)
@@ -49,11 +45,13 @@ class ClinicalTable:
         self.path = Path(path)
         self._patients: dict[str, Patient] = {}
         self._problems: dict[str, list[str]] = {}
-        try:
-            sheet, header = _sheet_with_header(self.path)
-            self._read(sheet, header)
-        except csv.Error as error:
-            raise MamaMiaError(f"{path} is not a CSV table ({error}).") from error
+        patterns = {name: pattern for name, (pattern, _) in _COLUMNS.items()}
+        self._read(read_records(self.path, IDS, patterns))
+
+    def find(self, *ids: str) -> Patient | None:
+        """The patient under the first of these IDs that the table has, if it has any."""
+        known = (one for one in ids if one.strip().casefold() in self._patients)
+        return next(map(self.patient, known), None)
 
     def patient(self, patient_id: str) -> Patient:
         """The patient with this ID, in any letter case."""
@@ -73,42 +71,29 @@ class ClinicalTable:
 
     def _stop_for(self, problems: list[str]) -> None:
         if problems:
-            lines = problems[:_MOST_PROBLEMS]
-            lines += [f"and {len(problems) - len(lines)} more"] * (len(problems) > len(lines))
-            listed = "".join(f"\n  {line}" for line in lines)
-            raise MamaMiaError(f"Correct or clear these in {self.path}:{listed}")
+            lines = listed(problems, _MOST_PROBLEMS)
+            raise MamaMiaError(f"Correct or clear these in {self.path}:{lines}")
 
-    def _read(self, sheet: Sheet, header: list[str]) -> None:
-        places = _places(header)
-        rows = [
-            (where, cells + [""] * (len(header) - len(cells)))
-            for where, cells in sheet.rows
-            if any(map(str.strip, cells)) and cells != header
-        ]
+    def _read(self, records: Records) -> None:
         columns = {
-            name: {values.tidied(cells[place]) for _, cells in rows}
-            for name, place in places.items()
+            name: {values.tidied(row.cells[name]) for row in records.rows}
+            for name in _COLUMNS
+            if name in records.headings
         }
-        for where, cells in rows:
-            patient_id, problems = cells[places["id"]].strip(), []
-            if any(map(str.strip, cells[len(header) :])):
-                problems.append(
-                    "it has more cells than the header; a decimal comma may be the cause"
-                )
+        for row in records.rows:
+            problems = [row.problem] if row.problem else []
             found: dict[str, Any] = {}
-            for name in filter(places.__contains__, _COLUMNS):
+            for name, column in columns.items():
                 try:
-                    text = values.tidied(cell := cells[places[name]])
-                    found[name] = _COLUMNS[name][1](text, columns[name]) if text else None
+                    text = values.tidied(row.cells[name])
+                    found[name] = _COLUMNS[name][1](text, column) if text else None
                 except ValueError as error:
-                    problems.append(f"{header[places[name]]} '{cell.strip()}' {error}")
-            patient = Patient(patient_id, **_with_hormone_status(found))
-            if not patient_id or "\ufffd" in patient_id:
-                problems.append("its patient ID is missing, or the file is not UTF-8")
-            elif self._patients.setdefault(patient_id.casefold(), patient) != patient:
+                    problems.append(f"{records.headings[name]} '{row.cells[name]}' {error}")
+            patient, key = Patient(row.id, **_with_hormone_status(found)), row.id.casefold()
+            if key and self._patients.setdefault(key, patient) != patient:
                 problems.append("an earlier row says otherwise of this patient")
             for problem in problems:
-                self._problems.setdefault(patient_id.casefold(), []).append(f"{where}: {problem}")
+                self._problems.setdefault(key, []).append(f"{row.where}: {problem}")
 
 
 def _with_hormone_status(found: dict[str, Any]) -> dict[str, Any]:
@@ -117,35 +102,3 @@ def _with_hormone_status(found: dict[str, Any]) -> dict[str, Any]:
     if found.get("hr") is None and (True in receptors or None not in receptors):
         found["hr"] = any(receptors)
     return found
-
-
-def _places(header: list[str]) -> dict[str, int]:
-    """Where each known column is; nothing unless the row is a header."""
-    names = [re.sub(r"[\W_]", "", cell.casefold()) for cell in header]
-    places: dict[str, int] = {}
-    for column, (pattern, _) in _COLUMNS.items():
-        for place in (place for place, name in enumerate(names) if re.fullmatch(pattern, name)):
-            if places.setdefault(column, place) != place:
-                raise MamaMiaError(
-                    f"The columns '{header[places[column]]}' and '{header[place]}' mean the same. "
-                    "Rename or remove one."
-                )
-    ids = [names.index(name) for name in _IDS if name in names]
-    return places | {"id": ids[0]} if ids and places else {}
-
-
-def _sheet_with_header(path: Path) -> tuple[Sheet, list[str]]:
-    """The one reading that has a header, with its rows consumed up to there."""
-    found = {}
-    for sheet in sheets_of(path):
-        top = (cells for _, cells in itertools.islice(sheet.rows, _MOST_TITLE_ROWS))
-        if header := next(filter(_places, top), None):
-            found[sheet.name] = (sheet, header)
-    if len(found) == 1 or "dataset_info" in found:  # MAMA-MIA's own sheet.
-        return found.get("dataset_info") or found.popitem()[1]
-    if found:
-        raise MamaMiaError(f"{path} has several tables ({', '.join(found)}). Keep only one.")
-    raise MamaMiaError(
-        f"{path} has no header with patient_id and at least one of {', '.join(_COLUMNS)}. "
-        "Add one, and save the file as XLSX or as CSV in UTF-8."
-    )

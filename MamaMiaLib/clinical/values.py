@@ -56,6 +56,17 @@ def age(text: str, column: Set[str]) -> float | None:
     return years
 
 
+def share(text: str) -> float:
+    """A number from 0 to 1, with a decimal point or comma, or in percent."""
+    try:
+        number = float(text.removesuffix("%").replace(",", ".")) / (100 if "%" in text else 1)
+    except ValueError:
+        number = -1
+    if not 0 <= number <= 1:
+        raise ValueError("is no number from 0 to 1")
+    return number
+
+
 def menopause(text: str, column: Set[str]) -> str | None:
     """One of pre, peri and post."""
     if found := re.match(r"(pre|peri|post)([ -]?menop\w*)?\b", text):

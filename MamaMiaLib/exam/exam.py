@@ -1,5 +1,6 @@
 """A dynamic contrast-enhanced exam: its phases in order, on one grid."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from MamaMiaLib.errors import MamaMiaError
+from MamaMiaLib.errors import MamaMiaError, listed
 from MamaMiaLib.imaging.box import Box
 from MamaMiaLib.imaging.grid import Grid
 from MamaMiaLib.imaging.orientation import on_grid, plane_of, reoriented
@@ -133,6 +134,11 @@ class Exam:
         phases = (replace(phase, volume=reoriented(phase.volume, code)) for phase in self.phases)
         return replace(self, phases=tuple(phases))
 
+    def checksum(self) -> str:
+        """What tells these images from others, in whatever order and type they are stored."""
+        sample = reoriented(self.phases[1].volume, "LPS").coarsened(6).array
+        return hashlib.sha256(np.ascontiguousarray(sample, np.float32).data).hexdigest()[:16]
+
     def require_origin(self) -> Origin:
         """Where the first post-contrast phase's DICOM images are, for results to refer to."""
         if (origin := self.phases[1].origin) is None:
@@ -158,9 +164,7 @@ class Exam:
         }
 
 
-def describe_left_out(left_out: Sequence[LeftOut], most: int = 30) -> str:
+def describe_left_out(left_out: Sequence[LeftOut]) -> str:
     """Lines to end an error message with, so that the user sees where a phase may have gone."""
-    lines = [f"\n  {item.source}: {item.reason}" for item in left_out[:most]]
-    if len(left_out) > most:
-        lines.append(f"\n  and {len(left_out) - most} more")
-    return "\nLeft out:" + "".join(lines) if lines else ""
+    lines = [f"{item.source}: {item.reason}" for item in left_out]
+    return "\nLeft out:" + listed(lines) if lines else ""

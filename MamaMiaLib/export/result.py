@@ -44,6 +44,7 @@ def result_of(analysis: Analysis) -> dict[str, Any]:
             "probability": pcr.probability,
             "score": pcr.images.score if pcr.images else None,
             "basis": pcr.basis,
+            "prediction": pcr.prediction,
             "headline": pcr.headline,
             "explanation": pcr.explanation,
             "scope": SCOPE,

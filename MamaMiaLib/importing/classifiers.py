@@ -4,9 +4,10 @@ from pathlib import Path
 
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.files import read_json
-from MamaMiaLib.importing.nnunet import PHANTOM_KEY, Checkpoint
+from MamaMiaLib.importing.nnunet import Checkpoint
 from MamaMiaLib.models.card import Classifier, VideoNetwork
 from MamaMiaLib.models.model import parse
+from MamaMiaLib.phantom.marker import PHANTOM_KEY
 
 
 def find_members(files: list[Path]) -> list[Path]:

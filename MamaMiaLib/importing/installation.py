@@ -10,12 +10,12 @@ from MamaMiaLib.imaging.orientation import ALL_ORIENTATIONS, DICOM_ORDER, Plane,
 from MamaMiaLib.importing import classifiers, nnunet
 from MamaMiaLib.models import catalogue
 from MamaMiaLib.models.card import CARD_FILE, Card, Segmenter, Weights
-from MamaMiaLib.models.inputs import Input
 from MamaMiaLib.models.model import Model
 from MamaMiaLib.models.store import ModelStore
 from MamaMiaLib.networks.members import load_member
 from MamaMiaLib.networks.weights import write_weights
 from MamaMiaLib.progress import UNOBSERVED, Observer
+from MamaMiaLib.tasks import Input
 
 
 @dataclass(frozen=True)
@@ -65,10 +65,16 @@ def add_model(
                 f"This model is known to take '{card.input}', not '{choices.input}'. "
                 "Leave --input out."
             )
-        with store.adding(card.name) as target:
-            weights = _convert(source, target, observer)
-            Model(replace(card, weights=weights), target).write_card()
-    return Model.open(store.folder / card.name)
+        return install(Model(card, source.folder), observer)
+
+
+def install(source: Model, observer: Observer) -> Model:
+    """Copy a model into the store, under its card's name."""
+    store = ModelStore()
+    with store.adding(source.card.name) as target:
+        weights = _convert(source, target, observer)
+        Model(replace(source.card, weights=weights), target).write_card()
+    return Model.open(store.folder / source.card.name)
 
 
 def _convert(source: Model, target: Path, observer: Observer) -> tuple[Weights, ...]:
@@ -88,7 +94,7 @@ def _describe(folder: Path, choices: ImportChoices, published: catalogue.Entry |
     if len(cards) == 1:
         return Model.open(cards[0].parent)
     if results := nnunet.find_results(files, choices.configuration):
-        model = Model(_describe_nnunet(results, choices, published), results)
+        model = Model(describe_nnunet(results, choices, published), results)
     elif members := classifiers.find_members(files):
         method, paths, phantoms_only = classifiers.read_members(members, choices.checkpoint)
         card = Card("", "phases", method, _relative(paths, folder), phantoms_only=phantoms_only)
@@ -105,7 +111,10 @@ def _describe(folder: Path, choices: ImportChoices, published: catalogue.Entry |
     return Model(replace(card, source=published.source), model.folder)
 
 
-def _describe_nnunet(folder: Path, choices: ImportChoices, entry: catalogue.Entry | None) -> Card:
+def describe_nnunet(
+    folder: Path, choices: ImportChoices, entry: catalogue.Entry | None = None
+) -> Card:
+    """The card of an nnU-Net results folder, still without a name."""
     results = nnunet.read_results(folder, choices.checkpoint, choices.label)
     # The same plans and data set tell the input, but not that these weights earned the figures.
     entry = entry or next((item for item in catalogue.entries() if item.describes(folder)), None)

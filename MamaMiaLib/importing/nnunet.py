@@ -9,10 +9,9 @@ from MamaMiaLib.files import natural_key, read_json
 from MamaMiaLib.importing.plans import segmenter_from_plans
 from MamaMiaLib.models.card import Segmenter
 from MamaMiaLib.networks.weights import read_checkpoint
+from MamaMiaLib.phantom.marker import PHANTOM_KEY
 
 Checkpoint = Literal["final", "best"]
-#: Set in dataset.json, so that the fact stays with every copy of the folder.
-PHANTOM_KEY = "trained_on_mamamia_phantoms"
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,18 @@
-"""From nnU-Net's plans and data set description to what inference needs."""
+"""From nnU-Net's plans and data set description to what inference needs, and back."""
 
 import warnings
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
 from nnunetv2.utilities.label_handling.label_handling import LabelManager
 from nnunetv2.utilities.plans_handling.plans_handler import PlansManager
 
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.models.card import Channel, Normalisation, Resampling, Segmenter
 from MamaMiaLib.models.model import parse
+from MamaMiaLib.networks.unet import PARTS
 
+_STATISTICS = ("percentile_00_5", "percentile_99_5", "mean", "std")
 _NORMALISATIONS: dict[str, Normalisation] = {
     "ZScoreNormalization": "z-score",
     "CTNormalization": "clipped",
@@ -56,6 +59,36 @@ def segmenter_from_plans(
     return parse(Segmenter, fields, "plans.json")
 
 
+def plan_like(segmenter: Segmenter, plans: dict[str, Any], settings: dict[str, Any]) -> None:
+    """Change plans and their configuration so that they go on training a model as it is."""
+    if segmenter.tumour_outputs != (False, True) or segmenter.regions:
+        raise MamaMiaError("That model has other labels than tumour. Start from one that has not.")
+    schemes = {name: scheme for scheme, name in _NORMALISATIONS.items()}
+    kinds = [channel.normalisation.removeprefix("masked ") for channel in segmenter.channels]
+    plans["transpose_forward"] = segmenter.transpose
+    plans["transpose_backward"] = np.argsort(segmenter.transpose).tolist()
+    plans["foreground_intensity_properties_per_channel"] = {
+        str(index): dict(zip(_STATISTICS, channel.statistics or (), strict=False))
+        for index, channel in enumerate(segmenter.channels)
+    }
+    settings |= {
+        "spacing": segmenter.spacing,
+        "patch_size": segmenter.patch,
+        "batch_size": 2,
+        "normalization_schemes": [schemes[cast(Normalisation, kind)] for kind in kinds],
+        "use_mask_for_norm": [c.normalisation == "masked z-score" for c in segmenter.channels],
+        "architecture": {
+            "network_class_name": segmenter.architecture,
+            "arch_kwargs": segmenter.arguments,
+            "_kw_requires_import": [name for name in PARTS if name in segmenter.arguments],
+        },
+    }
+    resamplings = {"data": segmenter.image_resampling, "probabilities": segmenter.logit_resampling}
+    for of, way in resamplings.items():
+        given = {"order": way.order, "order_z": way.order_z, "force_separate_z": way.separate_z}
+        settings[f"resampling_fn_{of}_kwargs"] |= given
+
+
 def _not_standard(part: str, name: str) -> MamaMiaError:
     return MamaMiaError(
         f"The plans name the {part} '{name}', which MamaMia does not have, and it runs no code "
@@ -69,8 +102,7 @@ def _channel(index: int, settings: dict[str, Any], plans: dict[str, Any]) -> Cha
         raise _not_standard("normalisation", scheme)
     if scheme == "CTNormalization":
         seen = plans["foreground_intensity_properties_per_channel"][str(index)]
-        low, high = seen["percentile_00_5"], seen["percentile_99_5"]
-        return Channel("clipped", (low, high, seen["mean"], seen["std"]))
+        return Channel("clipped", tuple(seen[name] for name in _STATISTICS))
     if scheme == "ZScoreNormalization" and settings["use_mask_for_norm"][index]:
         return Channel("masked z-score")
     return Channel(_NORMALISATIONS[scheme])

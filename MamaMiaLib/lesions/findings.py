@@ -7,11 +7,12 @@ from scipy.spatial import ConvexHull
 
 from MamaMiaLib.exam.anatomy import Anatomy
 from MamaMiaLib.exam.exam import Exam, Side
+from MamaMiaLib.imaging.components import components
 from MamaMiaLib.imaging.grid import bounding_region
 from MamaMiaLib.imaging.orientation import reoriented
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.lesions.kinetics import Kinetics, kinetics_of
-from MamaMiaLib.lesions.labels import OTHER, PRIMARY, components
+from MamaMiaLib.lesions.labels import OTHER, PRIMARY
 from MamaMiaLib.lesions.size import farthest_pair, hull_of, size_of
 from MamaMiaLib.lesions.timing import Timing
 

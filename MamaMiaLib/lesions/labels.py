@@ -1,12 +1,10 @@
 """The two labels of a mask: the primary tumour, and other findings."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from MamaMiaLib.imaging.grid import Region, bounding_region, bounds, shifted
+from MamaMiaLib.imaging.components import components
 from MamaMiaLib.imaging.orientation import on_grid, reoriented
 from MamaMiaLib.imaging.volume import Volume
 
@@ -16,18 +14,10 @@ COLOURS = {PRIMARY: (1.0, 0.33, 0.27), OTHER: (0.25, 0.75, 1.0)}
 POINT_REACH_MM = 10
 
 
-def components(mask: np.ndarray) -> Iterator[tuple[Region, np.ndarray]]:
-    """The 26-connected parts of a mask in raster order, each as its region and its voxels there."""
-    if outer := bounding_region(mask):
-        parts, _ = ndimage.label(mask[outer], np.ones((3, 3, 3)))
-        for number, region in enumerate(ndimage.find_objects(parts), 1):
-            yield shifted(region, bounds(outer)[0]), parts[region] == number
-
-
 def label_primary(mask: Volume, point: np.ndarray | None = None) -> Volume:
     """Label a binary mask. The primary is the part at the point or, without one, the largest."""
     standard = reoriented(mask, "LPS")  # So that a tie does not depend on storage order.
-    labels, parts = Volume.zeros(standard.grid), list(components(standard.array))
+    labels, parts = Volume.zeros(standard.grid), components(standard.array)
     if point is None:
         ranks = [-float(voxels.sum()) for _, voxels in parts]
     else:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from MamaMiaLib.imaging.orientation import ALL_ORIENTATIONS, Plane
-from MamaMiaLib.models.inputs import Input
+from MamaMiaLib.tasks import Input, TaskName
 from MamaMiaLib.validation import Validation
 
 CARD_FILE = "model.json"
@@ -75,10 +76,29 @@ class Calibration:
 
     slope: float
     intercept: float
+    #: The probability above which pCR is predicted.
+    threshold: float | None = None
+    #: What a positive receptor adds to the sum, in a calibration that uses receptor status.
+    hr: float = 0
+    her2: float = 0
 
-    def probability(self, score: float) -> float:
-        """The probability that a score stands for."""
-        return float(special.expit(self.slope * special.logit(score) + self.intercept))
+    def probability(self, score: ArrayLike, hr: ArrayLike = 0, her2: ArrayLike = 0) -> Any:
+        """The probability that a score stands for, or those of an array of scores."""
+        receptors = np.multiply(self.hr, hr) + np.multiply(self.her2, her2)
+        return special.expit(self.slope * logit(score) + self.intercept + receptors)
+
+
+def logit(score: ArrayLike) -> np.ndarray:
+    """A score's log odds, kept finite where a softmax has saturated."""
+    return special.logit(np.clip(score, 1e-6, 1 - 1e-6))
+
+
+@dataclass(frozen=True)
+class Combination:
+    """A calibration of the score together with receptor status, and how well that did."""
+
+    calibration: Calibration
+    validation: Validation
 
 
 @dataclass(frozen=True)
@@ -87,6 +107,11 @@ class Classifier:
 
     members: tuple[VideoNetwork, ...]
     calibration: Calibration | None = None
+    combination: Combination | None = None
+    #: Whether the images were tried beside receptor status, and added nothing to it.
+    receptors_suffice: bool = False
+    #: Checksums of the lesions that trained it or chose among its trials.
+    seen: tuple[str, ...] = ()
     kind: Literal["pcr"] = "pcr"
 
 
@@ -112,7 +137,7 @@ class Card:
     source: str = ""
     validation: Validation | None = None
     phantoms_only: bool = False
-    task: Literal["breast"] = "breast"
+    task: TaskName = "breast"
     format_version: int = FORMAT_VERSION
 
     def __post_init__(self) -> None:

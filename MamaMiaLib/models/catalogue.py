@@ -8,9 +8,9 @@ from typing import Literal
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.files import read_json, sha256
 from MamaMiaLib.imaging.orientation import Plane
-from MamaMiaLib.models.inputs import Input
 from MamaMiaLib.models.model import parse
 from MamaMiaLib.resources import BUNDLED_MODELS
+from MamaMiaLib.tasks import Input
 from MamaMiaLib.validation import Validation
 
 

@@ -1,15 +1,13 @@
 """What a model sees of an exam. Training and inference both go through here."""
 
 from collections.abc import Mapping
-from typing import Literal
 
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.exam.exam import Exam
 from MamaMiaLib.imaging.grid import Grid
 from MamaMiaLib.imaging.orientation import DICOM_ORDER, Plane, plane_of, reoriented
 from MamaMiaLib.imaging.volume import Volume
-
-Input = Literal["subtraction", "first-post", "phases"]
+from MamaMiaLib.tasks import Input
 
 
 def model_order(grid: Grid, stated: Mapping[Plane, str]) -> str:

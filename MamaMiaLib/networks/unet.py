@@ -1,5 +1,7 @@
 """nnU-Net's networks. Plans name classes; only those listed here are ever built."""
 
+from typing import Any
+
 from dynamic_network_architectures.architectures.unet import PlainConvUNet, ResidualEncoderUNet
 from dynamic_network_architectures.building_blocks.residual import BasicBlockD, BottleneckD
 from torch import nn
@@ -8,7 +10,7 @@ from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.models.card import Segmenter
 
 _NETWORKS = (PlainConvUNet, ResidualEncoderUNet)
-_PARTS = {
+PARTS = {
     "conv_op": (nn.Conv3d,),
     "norm_op": (nn.InstanceNorm3d, nn.BatchNorm3d),
     "dropout_op": (nn.Dropout3d, nn.Dropout),
@@ -30,14 +32,24 @@ def _known(name: object, classes: tuple[type, ...]) -> type:
 
 
 def build_unet(segmenter: Segmenter) -> nn.Module:
-    """The network that the plans describe, with fresh weights."""
+    """A model's network, with fresh weights."""
+    channels, outputs = len(segmenter.channels), len(segmenter.tumour_outputs)
+    return build_network(segmenter.architecture, segmenter.arguments, channels, outputs)
+
+
+def build_network(
+    architecture: str,
+    given: dict[str, Any],
+    channels: int,
+    outputs: int,
+    deep_supervision: bool = False,
+) -> nn.Module:
+    """The network that plans describe."""
     arguments = {
-        key: _known(value, _PARTS[key]) if key in _PARTS and value is not None else value
-        for key, value in segmenter.arguments.items()
+        key: _known(value, PARTS[key]) if key in PARTS and value is not None else value
+        for key, value in given.items()
     }
-    arguments["deep_supervision"] = False
-    return _known(segmenter.architecture, _NETWORKS)(
-        input_channels=len(segmenter.channels),
-        num_classes=len(segmenter.tumour_outputs),
-        **arguments,
+    arguments["deep_supervision"] = deep_supervision
+    return _known(architecture, _NETWORKS)(
+        input_channels=channels, num_classes=outputs, **arguments
     )

@@ -12,6 +12,7 @@ import torch
 from torch import nn
 
 from MamaMiaLib.errors import MamaMiaError, is_out_of_memory
+from MamaMiaLib.files import replacing
 
 _SCALAR, _ARRAY = np.float64().__reduce__()[0], np.zeros(0).__reduce__()[0]
 #: The NumPy numbers in nnU-Net's training log, as NumPy 2 and NumPy 1 name them.
@@ -46,6 +47,12 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
         raise MamaMiaError(
             f"{name} is truncated, damaged or not a checkpoint. Copy or download it again."
         ) from error
+
+
+def write_checkpoint(content: dict[str, Any], path: Path) -> None:
+    """Store tensors and plain values, whole or not at all."""
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        torch.save(content, file)
 
 
 def assign_weights(network: nn.Module, path: Path) -> None:

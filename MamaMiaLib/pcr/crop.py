@@ -1,5 +1,6 @@
 """The classifiers' input: the lesion's box in three phases. Training and inference share it."""
 
+import hashlib
 from collections.abc import Mapping
 
 import numpy as np
@@ -22,6 +23,11 @@ def lesion_crop(exam: Exam, tumour: Volume, orientation: Mapping[Plane, str]) ->
         raise ValueError("tumour must not be empty")
     crop = np.stack([phase.array[box] for phase in phases], dtype=np.float32)
     return torch.from_numpy((crop - crop[0].mean()) / (crop[0].std() or 1))
+
+
+def crop_checksum(crop: torch.Tensor) -> str:
+    """A short name for a crop, which tells nothing of its patient."""
+    return hashlib.sha256(f"{list(crop.shape)}".encode() + crop.numpy().tobytes()).hexdigest()[:16]
 
 
 def resized(crop: torch.Tensor, size: tuple[int, int, int]) -> torch.Tensor:

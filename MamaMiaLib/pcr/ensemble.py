@@ -1,6 +1,5 @@
 """Running an ensemble of video classifiers on a lesion."""
 
-import hashlib
 import math
 from collections.abc import Callable
 from functools import partial
@@ -16,7 +15,7 @@ from MamaMiaLib.models.model import Model
 from MamaMiaLib.networks.devices import choose_device
 from MamaMiaLib.networks.mirrors import mirrors
 from MamaMiaLib.networks.runners import CPU, Members, with_members
-from MamaMiaLib.pcr.crop import lesion_crop, resized
+from MamaMiaLib.pcr.crop import crop_checksum, lesion_crop, resized
 from MamaMiaLib.progress import Observer
 
 #: Most edits leave the box of the tumour as it was, and receptor status does not enter here.
@@ -49,22 +48,21 @@ def _mean_score(networks: Members, crop: torch.Tensor, observer: Observer) -> fl
 
 
 @torch.inference_mode()
+def crop_score(crop: torch.Tensor, model: Model, device_name: str, observer: Observer) -> float:
+    """The mean of all members' scores: between 0 and 1, but not a probability."""
+    device = choose_device(device_name)
+    return with_members(model, device, observer, lambda nets: _mean_score(nets, crop, observer))
+
+
 def ensemble_score(
     exam: Exam, tumour: Volume, model: Model, device_name: str, observer: Observer
 ) -> float:
-    """The mean of all members' scores: between 0 and 1, but not a probability."""
+    """The ensemble's score for a tumour."""
     assert isinstance(model.card.method, Classifier)
-    device, members = choose_device(device_name), model.card.method.members
     crop = lesion_crop(exam, tumour, model.card.orientation)
-    key = (
-        model.card.checksum,
-        members,
-        crop.shape,
-        hashlib.sha256(crop.numpy().tobytes()).digest(),
-    )
-    if key in _last_score:
-        return _last_score[key]
-    score = with_members(model, device, observer, lambda nets: _mean_score(nets, crop, observer))
-    _last_score.clear()
-    _last_score[key] = score
-    return score
+    key = (model.card.checksum, model.card.method.members, crop_checksum(crop))
+    if key not in _last_score:
+        score = crop_score(crop, model, device_name, observer)
+        _last_score.clear()
+        _last_score[key] = score
+    return _last_score[key]

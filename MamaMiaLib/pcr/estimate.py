@@ -20,11 +20,17 @@ class ImageEstimate:
     score: float
     probability: float | None
     validation: Validation | None
+    #: The probability above which the model predicts pCR.
+    threshold: float | None = None
+    #: Whether receptor status entered the probability.
+    with_receptors: bool = False
+    #: Whether the model's images added nothing to receptor status.
+    receptors_suffice: bool = False
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """What the images and the receptors say. A calibrated image model leads; else receptors do."""
+    """What the images and the receptors say. Images lead if calibrated and of some use."""
 
     images: ImageEstimate | None
     receptors: ReceptorRate | None
@@ -34,9 +40,23 @@ class Estimate:
     @property
     def basis(self) -> Basis:
         """What the probability rests on or, where there is none, the score."""
-        if self.images and (self.images.probability is not None or not self.receptors):
-            return "images"
-        return "receptors" if self.receptors else "none"
+        images = self.images
+        if self.receptors and (
+            not images or images.probability is None or images.receptors_suffice
+        ):
+            return "receptors"
+        if images:
+            return "images+receptors" if images.with_receptors else "images"
+        return "none"
+
+    @property
+    def prediction(self) -> bool | None:
+        """The image model's decision: at its threshold or, where it has none, at a score of 0.5."""
+        if not (images := self.images):
+            return None
+        if images.probability is None or images.threshold is None:
+            return images.score > 0.5
+        return images.probability > images.threshold
 
     @property
     def probability(self) -> float | None:
@@ -50,6 +70,8 @@ class Estimate:
         """The estimate in a few words."""
         if self.basis == "receptors":
             return f"pCR probability {self.probability:.0%}, from receptor status alone"
+        if self.basis == "images+receptors":
+            return f"pCR probability {self.probability:.0%}, from the images and receptor status"
         if self.probability is not None:
             return f"pCR probability {self.probability:.0%}, from the images"
         if self.images:
@@ -73,8 +95,13 @@ class Estimate:
             )
         else:
             result = f"a calibrated probability of {images.probability:.0%}"
+            if images.threshold is not None:
+                side = "above" if images.probability > images.threshold else "not above"
+                result += f", {side} its threshold of {images.threshold:.0%}"
+        basis = "Images and receptors" if images.with_receptors else "Images"
         validation = images.validation or "It has no validation figures"
-        return f"Images: the model '{images.model}' gives {result}. {validation}."
+        verdict = " It added nothing to receptor status." if images.receptors_suffice else ""
+        return f"{basis}: the model '{images.model}' gives {result}. {validation}.{verdict}"
 
     @staticmethod
     def _of_receptors(rate: ReceptorRate) -> str:

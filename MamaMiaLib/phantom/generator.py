@@ -15,6 +15,7 @@ from MamaMiaLib.phantom.marker import stamp
 from MamaMiaLib.phantom.tissue import Canvas
 
 GRIDS = {
+    "tiny": centred_grid((48, 48, 40), (2.75, 2.75, 3.0), np.array([77, -35, 0])),
     "small": centred_grid((256, 152, 64), (1.25, 1.25, 2.0), np.array([0, -5, 0])),
     "clinical": centred_grid((352, 352, 160), (1.0227, 1.0227, 1.2), np.array([0, 60, 0])),
 }
@@ -41,7 +42,7 @@ def make_phantom(
     rng = np.random.default_rng(seed)
     body = Body.random(rng)
     if isinstance(lesions, int):
-        lesions = _scattered(body, lesions, rng)
+        lesions = _scattered(body, lesions, 1 if grid is GRIDS["tiny"] else None, rng)
     canvas, truth = Canvas(grid, times_s), np.zeros(grid.shape, bool)
     body.paint(canvas, rng)
     for lesion in lesions:
@@ -60,13 +61,15 @@ def make_phantom(
     return Phantom(exam, tuple(lesions), Volume(truth.astype(np.uint8), grid))
 
 
-def _scattered(body: Body, count: int, rng: np.random.Generator) -> list[PhantomLesion]:
+def _scattered(
+    body: Body, count: int, side: int | None, rng: np.random.Generator
+) -> list[PhantomLesion]:
     """Lesions that keep apart from each other, as far as there is room."""
-    placed = [PhantomLesion.random(body, rng)] if count else []
+    placed = [PhantomLesion.random(body, rng, side=side)] if count else []
     while len(placed) < count:
         placed.append(
             max(
-                (PhantomLesion.random(body, rng, (4, 6.5)) for _ in range(4)),
+                (PhantomLesion.random(body, rng, (4, 6.5), side) for _ in range(4)),
                 key=lambda new: min(np.linalg.norm(new.centre - old.centre) for old in placed),
             )
         )

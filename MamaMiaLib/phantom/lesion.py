@@ -25,12 +25,16 @@ class PhantomLesion:
 
     @classmethod
     def random(
-        cls, body: Body, rng: np.random.Generator, radii_mm: tuple[float, float] = (8, 17)
+        cls,
+        body: Body,
+        rng: np.random.Generator,
+        radii_mm: tuple[float, float] = (8, 17),
+        side: int | None = None,
     ) -> "PhantomLesion":
-        """A lesion somewhere in either breast."""
+        """A lesion somewhere in the left (1), the right (-1) or either breast."""
         across, forward, up = rng.uniform((-0.38, 0.3, -0.38), (0.38, 0.58, 0.38))
         return cls(
-            centre=body.in_breast(int(rng.choice((1, -1))), across, forward, up),
+            centre=body.in_breast(side or int(rng.choice((1, -1))), across, forward, up),
             radius_mm=rng.uniform(*radii_mm),
             tissue=Tissue(185, rng.uniform(1.0, 2.0), rng.uniform(-0.11, 0.11)),
             irregularity=rng.uniform(0.03, 0.2),

@@ -10,6 +10,8 @@ import numpy as np
 
 from MamaMiaLib.exam.exam import Exam
 
+#: Set in a data set's or a model's description, so that the fact stays with every copy of it.
+PHANTOM_KEY = "trained_on_mamamia_phantoms"
 _PATTERN = np.array([3, 23, 7, 17])[np.indices((2, 2, 2)).sum(axis=0)]
 
 

@@ -11,7 +11,7 @@ from MamaMiaLib.networks import slabs, winograd
 from MamaMiaLib.networks.lean import make_lean
 from MamaMiaLib.networks.unet import build_unet
 from MamaMiaLib.networks.video import ARCHITECTURES, build_video_network
-from MamaMiaLib.training.demo_plans import CONFIGURATION, DATASET
+from MamaMiaLib.training.shipped.demo_plans import CONFIGURATION, DATASET
 
 from support.models import DEVICES, tiny_plans
 

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import torch
 
+from MamaMiaLib.imaging.components import components
 from MamaMiaLib.importing.plans import segmenter_from_plans
-from MamaMiaLib.lesions.labels import components
 from MamaMiaLib.segmentation.schedule import Schedule
 from MamaMiaLib.segmentation.tally import Tally
 from MamaMiaLib.segmentation.tiles import tiles_over
 from MamaMiaLib.segmentation.uncertainty import dissent_of
-from MamaMiaLib.training.demo_plans import CONFIGURATION, DATASET, MIRROR_AXES, PLANS
+from MamaMiaLib.training.shipped.demo_plans import CONFIGURATION, DATASET, MIRROR_AXES, PLANS
 
 from support.exams import dice
 

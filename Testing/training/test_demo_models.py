@@ -5,8 +5,8 @@ from MamaMiaLib.models.model import Model
 from MamaMiaLib.progress import UNOBSERVED
 from MamaMiaLib.resources import BUNDLED_MODELS
 from MamaMiaLib.segmentation.engine import run_ensemble
-from MamaMiaLib.training.demo_classifier import train_demo_classifier
-from MamaMiaLib.training.demo_segmenter import train_demo_segmenter
+from MamaMiaLib.training.shipped.demo_classifier import train_demo_classifier
+from MamaMiaLib.training.shipped.demo_segmenter import train_demo_segmenter
 
 from support.exams import dice, exam_of
 from support.models import stock_labels

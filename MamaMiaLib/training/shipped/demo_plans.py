@@ -6,7 +6,7 @@ something enhances.
 
 from typing import Any
 
-from MamaMiaLib.importing.nnunet import PHANTOM_KEY
+from MamaMiaLib.phantom.marker import PHANTOM_KEY
 
 CONFIGURATION = "3d_fullres"
 MIRROR_AXES = (0, 1, 2)

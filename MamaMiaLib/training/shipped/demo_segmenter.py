@@ -12,6 +12,8 @@ import numpy as np
 import torch
 from torch import nn
 
+from MamaMiaLib.evaluation.overlap import dice
+from MamaMiaLib.evaluation.statistics import mean_of
 from MamaMiaLib.files import sha256, write_json
 from MamaMiaLib.imaging.grid import region_between
 from MamaMiaLib.imaging.orientation import on_grid
@@ -27,8 +29,7 @@ from MamaMiaLib.progress import Observer
 from MamaMiaLib.provenance import Quality
 from MamaMiaLib.segmentation.engine import run_ensemble
 from MamaMiaLib.segmentation.preprocessing import NetworkSpace
-from MamaMiaLib.training.demo_plans import CONFIGURATION, DATASET, MIRROR_AXES, PLANS
-from MamaMiaLib.training.statistics import bootstrapped
+from MamaMiaLib.training.shipped.demo_plans import CONFIGURATION, DATASET, MIRROR_AXES, PLANS
 from MamaMiaLib.validation import Validation
 
 FOLDS = 5
@@ -118,9 +119,11 @@ def fit(network: nn.Module, cohort: list[Case], steps: int, fold: int, observer:
         images, truth = torch.stack(patches).split(1, dim=1)
         margin = network(images).diff(dim=1)
         tumour = margin.sigmoid()
-        dice = (2 * (tumour * truth).sum() + 1) / (tumour.square().sum() + truth.square().sum() + 1)
+        overlap = (2 * (tumour * truth).sum() + 1) / (
+            tumour.square().sum() + truth.square().sum() + 1
+        )
         optimiser.zero_grad()
-        (5 * nn.functional.binary_cross_entropy_with_logits(margin, truth) - dice).backward()
+        (5 * nn.functional.binary_cross_entropy_with_logits(margin, truth) - overlap).backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1)
         optimiser.step()
         schedule.step()
@@ -153,6 +156,6 @@ def _validate(model: Model, indices: range, quality: Quality, observer: Observer
         observer.progress("Scoring unseen phantoms", done, len(indices))
         phantom = make_phantom(_FIRST_SEED + index, times_s=TIMES_S[:2])
         found, truth = run_ensemble(phantom.exam, model, quality).mask.array, phantom.truth.array
-        scores.append(2 * np.count_nonzero(found & truth) / (found.sum() + truth.sum()))
-    figure = bootstrapped("Dice", np.mean, np.array(scores))
+        scores.append(dice(found, truth))
+    figure = mean_of("Dice", scores)
     return Validation(f"{len(scores)} unseen phantoms, not patients", (figure,))

@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import StratifiedKFold
 
+from MamaMiaLib.clinical.records import IDS, read_records
+from MamaMiaLib.clinical.table import ClinicalTable
 from MamaMiaLib.errors import MamaMiaError
+from MamaMiaLib.evaluation.statistics import classification_figures
 from MamaMiaLib.pcr.receptors import CollectionRate, subtype_name
-from MamaMiaLib.training.statistics import classification_figures
 from MamaMiaLib.validation import Validation
 
 CREDIT = (
@@ -30,7 +32,7 @@ def derive_receptor_rates(table: Path) -> dict[str, Any]:
         predicted[unseen] = patients.subtype.iloc[unseen].map(rates).fillna(outcomes[seen].mean())
     validation = Validation(
         f"{len(patients):,} MAMA-MIA patients, in five-fold cross-validation",
-        classification_figures(outcomes, predicted, threshold=outcomes.mean()),
+        classification_figures(outcomes, predicted, predicted > outcomes.mean()),
     )
     counts = {
         subtype: [
@@ -49,18 +51,15 @@ def derive_receptor_rates(table: Path) -> dict[str, Any]:
 
 
 def _read(table: Path) -> pd.DataFrame:
-    flags = ["pcr", "hr", "her2"]
-    try:
-        rows = pd.read_csv(table, usecols=["dataset", *flags])
-        patients = rows.dropna()
-        if patients.empty or not patients[flags].isin([0, 1]).all(axis=None):
-            raise ValueError("pcr, hr and her2 must be 0, 1 or blank")
-    except ValueError as error:
-        raise MamaMiaError(
-            f"{table} is not MAMA-MIA's clinical table as comma-separated values ({error})."
-        ) from error
-    patients = patients.assign(
-        pcr=patients.pcr.astype(int), subtype=list(map(subtype_name, patients.hr, patients.her2))
+    clinical, rows = ClinicalTable(table), read_records(table, IDS, {"dataset": "dataset"}).rows
+    patients = pd.DataFrame(
+        {"dataset": row.cells["dataset"], "pcr": int(p.pcr), "subtype": subtype_name(p.hr, p.her2)}
+        for row in rows
+        if (p := clinical.patient(row.id)).pcr is not None
+        and p.hr is not None
+        and p.her2 is not None
     )
+    if patients.empty:
+        raise MamaMiaError(f"No patient in {table} has pcr, hr and her2. Give MAMA-MIA's table.")
     patients.attrs["incomplete"] = len(rows) - len(patients)
     return patients

@@ -11,8 +11,8 @@ import torch
 from scipy import special
 from torch import nn
 
+from MamaMiaLib.evaluation.statistics import classification_figures
 from MamaMiaLib.files import sha256, write_json
-from MamaMiaLib.importing.nnunet import PHANTOM_KEY
 from MamaMiaLib.models.card import CLASSIFIER_PHASES, Card, Classifier, VideoNetwork, Weights
 from MamaMiaLib.models.model import Model
 from MamaMiaLib.networks.mirrors import mirrors
@@ -23,8 +23,9 @@ from MamaMiaLib.phantom.body import Body
 from MamaMiaLib.phantom.fields import centred_grid
 from MamaMiaLib.phantom.generator import GRIDS, TIMES_S, make_phantom
 from MamaMiaLib.phantom.lesion import PhantomLesion
+from MamaMiaLib.phantom.marker import PHANTOM_KEY
 from MamaMiaLib.progress import Observer
-from MamaMiaLib.training.statistics import classification_figures, fit_calibration
+from MamaMiaLib.training.pcr.calibration import fit_calibration
 from MamaMiaLib.validation import Validation
 
 MEMBER = VideoNetwork("swin3d_demo", (8, 16, 16))
@@ -55,8 +56,10 @@ def train_demo_classifier(
 
     observer.progress("Calibrating")
     scaling = fit_calibration(outcomes[calibration], scores(calibration))
-    probabilities = np.array([scaling.probability(score) for score in scores(validation)])
-    figures = classification_figures(outcomes[validation], probabilities, outcomes[training].mean())
+    probabilities = scaling.probability(scores(validation))
+    figures = classification_figures(
+        outcomes[validation], probabilities, probabilities > scaling.threshold
+    )
     card = Card(
         name=folder.name,
         input="phases",

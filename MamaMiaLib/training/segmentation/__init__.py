@@ -1,0 +1,1 @@
+"""Training a segmentation model with nnU-Net."""

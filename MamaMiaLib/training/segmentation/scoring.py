@@ -1,0 +1,48 @@
+"""A trained model's figures, from cases that the scored networks have not seen."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from MamaMiaLib.analysis.masking import segment
+from MamaMiaLib.analysis.options import Options
+from MamaMiaLib.cohort.case import Case
+from MamaMiaLib.evaluation.overlap import dice, normalised_hausdorff
+from MamaMiaLib.evaluation.statistics import mean_of
+from MamaMiaLib.files import replacing
+from MamaMiaLib.imaging.io import read_volume, write_volume
+from MamaMiaLib.lesions.labels import PRIMARY
+from MamaMiaLib.models.card import Weights
+from MamaMiaLib.models.model import Model
+from MamaMiaLib.progress import Observer
+from MamaMiaLib.tasks import TASKS
+from MamaMiaLib.validation import Figure
+
+
+def score_unseen(
+    model: Model,
+    unseen: Sequence[tuple[Sequence[Weights], Sequence[Case]]],
+    folder: Path,
+    device: str,
+    observer: Observer,
+) -> tuple[Figure, ...]:
+    """Segment each set of cases with its members, as `analyze` would, and keep the masks."""
+    task, scores = TASKS[model.card.task], []
+    members = folder.with_name(f".{folder.name}-members")
+    for path in (folder, members):
+        path.mkdir(exist_ok=True)
+    for weights, cases in unseen:
+        files = tuple(Weights(str(model.folder / item.file)) for item in weights)
+        Model(replace(model.card, weights=files, phantoms_only=False), members).write_card()
+        options = Options(task=task.name, model=str(members), device=device)
+        for case in cases:
+            observer.progress("Scoring unseen cases", len(scores), sum(len(c) for _, c in unseen))
+            exam, path = case.read(task), folder / f"{case.name}.nii.gz"
+            if not path.exists():
+                with replacing(path) as scratch:
+                    write_volume(scratch, segment(exam, options).mask)
+            pair = case.read_mask(exam, task).array != 0, read_volume(path).array == PRIMARY
+            agree_on_none = not (pair[0].any() or pair[1].any())
+            scores.append((1.0 if agree_on_none else dice(*pair), normalised_hausdorff(*pair)))
+    dices, distances = zip(*scores, strict=True)
+    return mean_of("Dice", dices), mean_of("normalised Hausdorff distance", distances)
