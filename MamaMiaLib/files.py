@@ -44,8 +44,15 @@ def require_few_files(count: int, place: object) -> None:
 
 def require_empty(folder: Path) -> None:
     """Refuse a folder in which new files would mix with others."""
-    if folder.exists() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
+    if entries_of(folder):
         raise MamaMiaError(f"{folder} is not empty. Choose a new folder.")
+
+
+def entries_of(folder: Path) -> list[Path]:
+    """What a folder holds, in natural order, without what is hidden; nothing if it is no folder."""
+    found = folder.iterdir() if folder.is_dir() else ()
+    shown = (entry for entry in found if not entry.name.startswith((".", "__MACOSX")))
+    return sorted(shown, key=lambda entry: natural_key(entry.name))
 
 
 def files_under(folder: Path) -> list[Path]:

@@ -1,10 +1,17 @@
 """How long work reports to whoever waits for it."""
 
-from typing import TYPE_CHECKING
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
     from MamaMiaLib.imaging.volume import Volume
     from MamaMiaLib.provenance import Provenance
+
+T, R = TypeVar("T"), TypeVar("R")
+#: Each thread may hold a whole exam.
+_MOST_THREADS = 8
 
 
 class Observer:
@@ -32,3 +39,17 @@ class Observer:
 
 
 UNOBSERVED = Observer()
+
+
+def in_threads(
+    job: Callable[[T], R], items: Sequence[T], stage: str, observer: Observer
+) -> Iterator[R]:
+    """A job's results for all items, in order, with progress."""
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
+    try:
+        observer.progress(stage, 0, len(items))
+        for done, result in enumerate(pool.map(job, items), 1):
+            observer.progress(stage, done, len(items))
+            yield result
+    finally:
+        pool.shutdown(cancel_futures=True)

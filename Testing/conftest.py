@@ -4,7 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from MamaMiaLib.phantom.generator import make_phantom
+from MamaMiaLib.cohort.phantoms import write_phantom_cohort
+from MamaMiaLib.phantom.generator import GRIDS, make_phantom
+from MamaMiaLib.progress import UNOBSERVED, Observer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -30,3 +32,35 @@ def public_data():
 def phantom():
     """A large washout lesion on the right, and a small one on the left."""
     return make_phantom(0)
+
+
+@pytest.fixture(scope="session")
+def cohort(tmp_path_factory):
+    """Thirty tiny phantoms with one lesion each, in MAMA-MIA's layout. Do not change it."""
+    folder = tmp_path_factory.mktemp("cohort")
+    write_phantom_cohort(folder, range(30), GRIDS["tiny"], 1, UNOBSERVED, shuffled=False)
+    return folder
+
+
+@pytest.fixture
+def few(tmp_path):
+    """Six tiny phantoms with two lesions each, to do anything with."""
+    write_phantom_cohort(tmp_path / "few", range(6), GRIDS["tiny"], 2, UNOBSERVED, shuffled=False)
+    return tmp_path / "few"
+
+
+@pytest.fixture
+def listener():
+    """An observer that remembers."""
+
+    class Listener(Observer):
+        def __init__(self):
+            self.notes, self.steps = "", []
+
+        def note(self, text):
+            self.notes += text + "\n"
+
+        def progress(self, stage, done=0, total=0):
+            self.steps.append((stage, done, total))
+
+    return Listener()

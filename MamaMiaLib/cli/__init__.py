@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from MamaMiaLib import __version__
-from MamaMiaLib.cli import analysis, doctor, exams, models, tables, training
+from MamaMiaLib.cli import analysis, doctor, evaluation, exams, models, tables, training
 from MamaMiaLib.errors import MamaMiaError, explained
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -26,6 +26,7 @@ def worker() -> None:
 
 
 app.add_typer(models.app, name="models")
+app.add_typer(evaluation.app, name="evaluate")
 app.add_typer(training.train, name="train")
 app.add_typer(training.tune, name="tune")
 app.add_typer(training.calibrate, name="calibrate")

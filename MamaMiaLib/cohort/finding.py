@@ -21,9 +21,9 @@ from MamaMiaLib.cohort.layouts import (
 from MamaMiaLib.cohort.paths_table import cases_in_table
 from MamaMiaLib.errors import MamaMiaError, explained, listed
 from MamaMiaLib.exam.image_files import is_phase_file
-from MamaMiaLib.files import natural_key, read_json
+from MamaMiaLib.files import entries_of, natural_key, read_json
 from MamaMiaLib.imaging.io import image_stem, is_image_file
-from MamaMiaLib.imaging.names import case_key, is_mask_file
+from MamaMiaLib.imaging.names import case_key, is_mask_file, mask_among
 from MamaMiaLib.phantom.marker import PHANTOM_KEY
 
 _CHANNEL = re.compile(r"_00\d\d$")
@@ -63,18 +63,12 @@ def find_cohort(path: str | os.PathLike[str]) -> Cohort:
     return cohort
 
 
-def _entries(folder: Path) -> list[Path]:
-    found = folder.iterdir() if folder.is_dir() else ()
-    shown = (entry for entry in found if not entry.name.startswith((".", "__MACOSX")))
-    return sorted(shown, key=lambda entry: natural_key(entry.name))
-
-
 def _in_folder(root: Path) -> Cohort:
     exams = next((root / name for name in (IMAGES, NNUNET_IMAGES) if (root / name).is_dir()), root)
     cases, left_out = _exams_in(exams)
     folder = next((root / name for name in _MASK_FOLDERS if (root / name).is_dir()), exams)
     masks: dict[str, list[Path]] = {}
-    for file in filter(is_image_file, _entries(folder)):
+    for file in filter(is_image_file, entries_of(folder)):
         if folder != exams or is_mask_file(file):
             masks.setdefault(case_key(file), []).append(file)
     testing = _test_split(root)
@@ -97,7 +91,7 @@ def _exams_in(folder: Path) -> tuple[list[Case], list[str]]:
     """The cases, and the names of the files that are none."""
     cases, left_out = [], []
     files: dict[str, list[str]] = {}
-    for entry in _entries(folder):
+    for entry in entries_of(folder):
         if entry.is_dir():
             cases += [] if entry.name.casefold() in _NO_EXAMS else _cases_of(entry)
         elif entry.suffix.lower() == ".zip":
@@ -112,14 +106,14 @@ def _exams_in(folder: Path) -> tuple[list[Case], list[str]]:
 
 def _cases_of(folder: Path) -> list[Case]:
     """A folder's exam, or those of a patient's folder that has a folder of phases for each."""
-    entries = _entries(folder)
+    entries = entries_of(folder)
     visits = [
         entry
         for entry in entries
-        if entry.is_dir() and len([f for f in _entries(entry) if _is_phase(f)]) > 1
+        if entry.is_dir() and len([f for f in entries_of(entry) if _is_phase(f)]) > 1
     ]
     if len(visits) > 1:
-        return [_case(f"{folder.name}_{v.name}", folder.name, v, _entries(v)) for v in visits]
+        return [_case(f"{folder.name}_{v.name}", folder.name, v, entries_of(v)) for v in visits]
     return [_case(folder.name, patient_of(folder.name), folder, entries)]
 
 
@@ -128,8 +122,8 @@ def _is_phase(file: Path) -> bool:
 
 
 def _case(name: str, patient: str, folder: Path, entries: list[Path]) -> Case:
-    masks = [file for file in entries if is_image_file(file) and is_mask_file(file)]
-    return Case(name, patient, (str(folder),), _only(masks))
+    mask = mask_among(entries)
+    return Case(name, patient, (str(folder),), str(mask) if mask else None)
 
 
 def _only(masks: list[Path]) -> str | None:

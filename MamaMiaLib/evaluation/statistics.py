@@ -33,6 +33,11 @@ def mean_of(name: str, values: ArrayLike) -> Figure:
     return bootstrapped(name, lambda sample: sample.mean(-1), values)
 
 
+def median_of(name: str, values: ArrayLike) -> Figure:
+    """The median, with its interval."""
+    return bootstrapped(name, lambda sample: np.median(sample, axis=-1), values)
+
+
 def proportion(name: str, hits: int, total: int) -> Figure:
     """A share, with its 95% Wilson interval."""
     if not total:

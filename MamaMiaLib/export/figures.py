@@ -1,13 +1,12 @@
 """The report's pictures, as data URLs. As radiologists read them, the patient's right is left."""
 
-import base64
-import io
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from MamaMiaLib.export.pages import data_url
 from MamaMiaLib.imaging.box import Box
 from MamaMiaLib.imaging.grid import bounding_region
 from MamaMiaLib.imaging.orientation import DICOM_ORDER, Plane, reoriented
@@ -33,7 +32,7 @@ def lesion_views(subtraction: Volume, mask: Volume, lesion: Lesion) -> str:
         axes = figure.add_axes((index / 3 + 0.003, 0, 1 / 3 - 0.006, 1))
         _show(axes, image.array[number], labels.array[number][None], image, plane, white)
         axes.set_title(plane, y=0, x=0.02, loc="left", color="silver", size=9)
-    return _data_url(figure)
+    return data_url(figure)
 
 
 def projection(subtraction: Volume, mask: Volume) -> str:
@@ -44,7 +43,7 @@ def projection(subtraction: Volume, mask: Volume) -> str:
     axes = figure.add_axes((0, 0, 1, 1))
     _show(axes, maximum, labels.array, image, "axial", np.percentile(maximum, 99.7))
     axes.set_title("MIP", y=0, x=0.02, loc="left", color="silver", size=9)
-    return _data_url(figure)
+    return data_url(figure)
 
 
 def curve(kinetics: Kinetics, timing: Timing) -> str:
@@ -59,7 +58,7 @@ def curve(kinetics: Kinetics, timing: Timing) -> str:
         axes.set_xticks(moments)
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, loc="lower right")
-    return _data_url(figure)
+    return data_url(figure)
 
 
 def _show(
@@ -81,9 +80,3 @@ def _show(
         style: dict[str, Any] = {"color": "white", "ha": "center", "va": "center", "weight": "bold"}
         axes.annotate(letter, place, xycoords="axes fraction", bbox=backing, **style)
     axes.set_axis_off()
-
-
-def _data_url(figure: Figure) -> str:
-    content = io.BytesIO()
-    figure.savefig(content, format="png", dpi=150)
-    return f"data:image/png;base64,{base64.b64encode(content.getvalue()).decode()}"

@@ -1,24 +1,19 @@
 """report.html: one self-contained, printable page."""
 
-import jinja2
-
 from MamaMiaLib.analysis.pipeline import Analysis
 from MamaMiaLib.export import figures, wording
+from MamaMiaLib.export.pages import page
 from MamaMiaLib.export.result import result_of
 
 _LESIONS_SHOWN = 6
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("MamaMiaLib.export", "."),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-)
 
 
 def report_html(analysis: Analysis) -> str:
     """The page. It names the exam by patient ID, study date and side only."""
     result, subtraction = result_of(analysis), analysis.exam.subtraction
     lesion = next(iter(analysis.findings.lesions), None)
-    return _TEMPLATES.get_template("report.html.jinja").render(
+    return page(
+        "export/report",
         **result,
         side=lesion and lesion.side,
         columns=wording.COLUMNS,

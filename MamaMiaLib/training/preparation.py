@@ -1,11 +1,8 @@
 """Reading each labelled case once, and keeping what a training needs of it."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from MamaMiaLib.cohort.case import Case
 from MamaMiaLib.errors import MamaMiaError, explained, listed
@@ -14,12 +11,8 @@ from MamaMiaLib.exam.exam import Exam
 from MamaMiaLib.files import read_json, write_json
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.phantom.marker import is_phantom
-from MamaMiaLib.progress import Observer
+from MamaMiaLib.progress import Observer, in_threads
 from MamaMiaLib.tasks import Task
-
-T, R = TypeVar("T"), TypeVar("R")
-#: Each thread holds a whole exam.
-_MOST_THREADS = 8
 
 
 @dataclass(frozen=True)
@@ -30,20 +23,6 @@ class Prepared:
     #: Everything that identifies its patient. Cases that share any of these stay together.
     identities: tuple[str, ...]
     phantom: bool
-
-
-def in_threads(
-    job: Callable[[T], R], items: Sequence[T], stage: str, observer: Observer
-) -> Iterator[R]:
-    """A job's results for all items, in order, with progress."""
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
-    try:
-        observer.progress(stage, 0, len(items))
-        for done, result in enumerate(pool.map(job, items), 1):
-            observer.progress(stage, done, len(items))
-            yield result
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def prepare(

@@ -21,8 +21,7 @@ from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.files import read_json, staged, write_json
 from MamaMiaLib.importing.plans import plan_like
 from MamaMiaLib.models.card import Segmenter
-from MamaMiaLib.progress import Observer
-from MamaMiaLib.training.preparation import in_threads
+from MamaMiaLib.progress import Observer, in_threads
 from MamaMiaLib.training.segmentation.recipes import Recipe
 from MamaMiaLib.training.segmentation.settings import (
     CONFIGURATION,
