@@ -21,6 +21,7 @@ _HOMES = {
     "Options": "analysis.options",
     "add_model": "importing.installation",
     "analyze": "analysis.pipeline",
+    "make_brain_phantom": "phantom.brain",
     "make_phantom": "phantom.generator",
     "read_exam": "exam.reading",
     "write_analysis": "export.folder",

@@ -72,8 +72,13 @@ def files_under(folder: Path) -> list[Path]:
 
 def sha256(path: Path) -> str:
     """A file's SHA-256, in hexadecimal."""
+    return checksum(path, "sha256")
+
+
+def checksum(path: Path, algorithm: str) -> str:
+    """A file's checksum, in hexadecimal."""
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        return hashlib.file_digest(file, algorithm).hexdigest()
 
 
 def read_json(path: Path) -> dict[str, Any]:

@@ -23,6 +23,8 @@ class Provenance:
     passes_total: int = 0
     device: str | None = None
     confined_to: str | None = None
+    #: How the skull was removed, for a task that needs that.
+    stripping: str | None = None
     #: The Dice score that one member is expected to reach against the ensemble, before any edit.
     agreement: float | None = None
     most_doubtful_point: tuple[float, ...] | None = None
@@ -51,7 +53,7 @@ class Provenance:
             f"Model '{self.model}', {self.quality} quality, "
             f"{self.passes} of {self.passes_total} passes on {self.device}"
             if self.method == "model"
-            else "Outlined on the subtraction, with no model"
+            else "Outlined by its enhancement, with no model"
         )
         where = f", within {self.confined_to}" if self.confined_to else ""
         return how + where + ("; then edited by hand" if self.edited else "")

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 
 from MamaMiaLib.cohort.phantoms import write_phantom_cohort
-from MamaMiaLib.phantom.generator import GRIDS, make_phantom
+from MamaMiaLib.phantom.generator import make_phantom
 from MamaMiaLib.progress import UNOBSERVED, Observer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -38,14 +38,14 @@ def phantom():
 def cohort(tmp_path_factory):
     """Thirty tiny phantoms with one lesion each, in MAMA-MIA's layout. Do not change it."""
     folder = tmp_path_factory.mktemp("cohort")
-    write_phantom_cohort(folder, range(30), GRIDS["tiny"], 1, UNOBSERVED, shuffled=False)
+    write_phantom_cohort(folder, range(30), "tiny", 1, UNOBSERVED)
     return folder
 
 
 @pytest.fixture
 def few(tmp_path):
     """Six tiny phantoms with two lesions each, to do anything with."""
-    write_phantom_cohort(tmp_path / "few", range(6), GRIDS["tiny"], 2, UNOBSERVED, shuffled=False)
+    write_phantom_cohort(tmp_path / "few", range(6), "tiny", 2, UNOBSERVED)
     return tmp_path / "few"
 
 

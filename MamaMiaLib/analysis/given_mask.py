@@ -14,12 +14,17 @@ from MamaMiaLib.imaging.io import read_volume
 from MamaMiaLib.imaging.orientation import on_grid
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.lesions.labels import OTHER, PRIMARY, label_primary
+from MamaMiaLib.lesions.reference import target_in
 from MamaMiaLib.provenance import RESULT_FILE, Provenance
+from MamaMiaLib.tasks import Task
 
 
-def given_labels(mask: Volume | str | os.PathLike[str], grid: Grid) -> Volume:
+def given_labels(mask: Volume | str | os.PathLike[str], grid: Grid, task: Task) -> Volume:
     """Labels on the exam's grid. Labels 1 and 2 are kept; a binary mask is split by size."""
     volume = mask if isinstance(mask, Volume) else read_volume(Path(mask))
+    if not task.has_primary:
+        target = target_in(volume, task.tumour_labels, task.known_labels, "The mask")
+        return on_exam(Volume(target.array.view(np.uint8), target.grid), grid)
     region = bounding_region(volume.array)
     if region is None:
         return Volume.zeros(grid)

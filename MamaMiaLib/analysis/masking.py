@@ -1,5 +1,6 @@
 """The pipeline's first half: from an exam to a labelled mask."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -7,17 +8,19 @@ import numpy as np
 from MamaMiaLib.analysis.choice import chosen_model
 from MamaMiaLib.analysis.given_mask import given_labels, given_provenance
 from MamaMiaLib.analysis.options import Options
+from MamaMiaLib.analysis.stripping import stripped
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.exam.anatomy import Anatomy
 from MamaMiaLib.exam.exam import Exam
 from MamaMiaLib.imaging.box import Box
 from MamaMiaLib.imaging.volume import Volume
-from MamaMiaLib.lesions.labels import PRIMARY, label_primary
+from MamaMiaLib.lesions.labels import PRIMARY, labelled
 from MamaMiaLib.phantom.marker import is_phantom
 from MamaMiaLib.progress import UNOBSERVED, Observer
 from MamaMiaLib.provenance import Provenance
 from MamaMiaLib.segmentation.growing import grow_lesion
 from MamaMiaLib.segmentation.search import EVERYWHERE, Search
+from MamaMiaLib.tasks import TASKS
 
 if TYPE_CHECKING:
     from MamaMiaLib.models.model import Model
@@ -39,22 +42,26 @@ class Segmentation(NamedTuple):
 def segment(exam: Exam, options: Options, observer: Observer = UNOBSERVED) -> Segmentation:
     """Segment an exam in the way that the options call for."""
     if options.mask is not None:
-        labels = given_labels(options.mask, exam.grid)
+        labels = given_labels(options.mask, exam.grid, exam.does)
         return Segmentation(labels, given_provenance(options.mask, labels, exam.title))
     search = _search_of(exam, options)
     point = None if options.point is None else np.array(options.point, float)
     if model := chosen_model(options.model, "segmentation", exam):
         return _with_model(exam, model, options, search, observer)
     if point is None and not options.box:
-        demo = "\n  For this phantom, use --model demo." if is_phantom(exam) else ""
+        demo = (
+            f"\n  For this phantom, use --model {exam.does.demo_models[0]}."
+            if is_phantom(exam)
+            else ""
+        )
         raise MamaMiaError(
             "There is no model to segment with, and no hint of where the lesion is."
-            "\n  To get a model: 'mamamia models get mama-mia-baseline', or 'mamamia models add'."
+            f"\n  To get a model: {exam.does.model_hint}."
             "\n  To do without: give --point=X,Y,Z in the lesion or --box=X,Y,Z,X,Y,Z around it."
             + demo
         )
     observer.progress("Outlining the lesion")
-    labels = label_primary(grow_lesion(exam.subtraction, search, point))
+    labels = labelled(grow_lesion(exam.enhanced, search, point), exam.does)
     notes = _edge_note(labels, search)
     provenance = Provenance("threshold", confined_to=str(search) or None, notes=notes)
     return Segmentation(labels, provenance)
@@ -99,7 +106,7 @@ def _attempts(search: Search, options: Options) -> list[Search]:
 
 def _edge_note(labels: Volume, search: Search) -> tuple[str, ...]:
     if search.boxes and search.cuts(Volume(labels.array == PRIMARY, labels.grid)):
-        return (f"The primary tumour reaches the edge of the search ({search}) and may go on.",)
+        return (f"The tumour reaches the edge of the search ({search}) and may go on.",)
     return ()
 
 
@@ -107,6 +114,8 @@ def _with_model(
     exam: Exam, model: "Model", options: Options, search: Search, observer: Observer
 ) -> Segmentation:
     from MamaMiaLib.segmentation.engine import run_ensemble
+
+    exam, stripping = stripped(exam, options.strip_model, options.device, observer)
 
     def on_draft(draft: "EnsembleMask") -> None:
         observer.draft(*_described(draft, model, options, attempt))
@@ -118,14 +127,16 @@ def _with_model(
         labels, provenance = _described(run, model, options, attempt)
         if run.stopped_early or not _edge_note(labels, attempt):
             break
-    return Segmentation(labels, provenance, run.uncertainty)
+    return Segmentation(labels, replace(provenance, stripping=stripping), run.uncertainty)
 
 
 def _described(
     run: "EnsembleMask", model: "Model", options: Options, search: Search
 ) -> tuple[Volume, Provenance]:
     card = model.card
-    labels = label_primary(run.mask, None if options.point is None else np.array(options.point))
+    labels = labelled(
+        run.mask, TASKS[card.task], None if options.point is None else np.array(options.point)
+    )
     notes = _edge_note(labels, search)
     if run.unseen_tiles:
         notes += ("Not all of the exam was searched: lesions may be missing.",)

@@ -12,7 +12,7 @@ from MamaMiaLib.exam.exam import Side
 from MamaMiaLib.imaging.box import Box
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.provenance import Quality
-from MamaMiaLib.tasks import TaskName
+from MamaMiaLib.tasks import Task, TaskName
 
 #: As a model's name: use no model, even if the store has one.
 NO_MODEL = "none"
@@ -22,10 +22,13 @@ NO_MODEL = "none"
 class Options:
     """Every choice has a default. Points and boxes are in LPS millimetres."""
 
-    task: TaskName = "breast"
+    #: By default the exam's own or, for an exam that is still to be read, "breast".
+    task: TaskName | None = None
     #: A name in the store or a model's folder. By default, the store's only model of its kind.
     model: str | None = None
     pcr_model: str | None = None
+    #: What removes the skull. By default, nothing from an image that has none.
+    strip_model: str | None = None
     quality: Quality = "standard"
     #: These three confine a model's search. With no model, a point or a box outlines a lesion.
     point: Sequence[float] | None = None
@@ -40,7 +43,7 @@ class Options:
 
     def __post_init__(self) -> None:
         allowed = {
-            "task": get_args(TaskName),
+            "task": (*get_args(TaskName), None),
             "quality": get_args(Quality),
             "side": (*get_args(Side), None),
             "hr": (True, False, None),
@@ -56,3 +59,13 @@ class Options:
             raise MamaMiaError(
                 "A mask is measured as it is. Give no model, point, box or side with it."
             )
+
+    def require_suited_to(self, task: Task) -> None:
+        """Refuse what would be ignored."""
+        if self.task not in (None, task.name):
+            raise MamaMiaError(f"The exam was read for {task.name}. Read it for {self.task}.")
+        of_response = self.pcr_model not in (None, NO_MODEL) or (self.hr, self.her2) != (None, None)
+        if of_response and not task.dynamic:
+            raise MamaMiaError(f"{task.name} has no pCR estimate. Give no pCR model or receptors.")
+        if self.strip_model not in (None, NO_MODEL) and not task.stripped:
+            raise MamaMiaError(f"{task.name} has no skull stripping. Give no model for it.")

@@ -20,7 +20,10 @@ from MamaMiaLib.provenance import Provenance
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """Everything known of an exam. In `mask`, 1 is the primary tumour and 2 other findings."""
+    """Everything known of an exam. In `mask`, 1 is the primary tumour and 2 other findings.
+
+    Where the task has no primary tumour, each lesion is 1.
+    """
 
     exam: Exam
     options: Options
@@ -39,8 +42,10 @@ def analyze(
     observer: Observer = UNOBSERVED,
 ) -> Analysis:
     """Segment an exam, measure its lesions and estimate the response to treatment."""
-    exam = exam if isinstance(exam, Exam) else read_exam(exam, observer=observer)
     options = options or Options()
+    if not isinstance(exam, Exam):
+        exam = read_exam(exam, task=options.task or "breast", observer=observer)
+    options.require_suited_to(exam.does)
     require_enhancement(exam)
     chosen_model(options.pcr_model, "pcr", exam)  # A refusal should not wait for the mask.
     return assess(exam, segment(exam, options, observer), options, observer)

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 def estimate_response(exam: Exam, labels: Volume, options: Options, observer: Observer) -> Estimate:
     """Every estimate that has a basis, and the reason for each that has none."""
+    if not exam.does.dynamic:
+        return Estimate(None, None, ())
     images, receptors, missing = None, None, []
     model = chosen_model(options.pcr_model, "pcr", exam)
     tumour = Volume((labels.array == PRIMARY).view("uint8"), labels.grid)

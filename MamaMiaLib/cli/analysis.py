@@ -8,29 +8,35 @@ import typer
 from typer import Option
 
 from MamaMiaLib.cli import arguments
-from MamaMiaLib.cli.arguments import Choice, Device, ExamPath, Output, Phases, Register, Series
+from MamaMiaLib.cli.arguments import (
+    Choice,
+    Device,
+    ExamPath,
+    Output,
+    Phases,
+    Register,
+    Series,
+    Task,
+)
 from MamaMiaLib.cli.exams import read
 from MamaMiaLib.cli.terminal import progress_bar, show_table
 from MamaMiaLib.export import wording
-from MamaMiaLib.provenance import Quality
 
 if TYPE_CHECKING:
     from MamaMiaLib.analysis.options import Options
     from MamaMiaLib.exam.exam import Exam
 
 _LESIONS_SHOWN = 10
-_MODEL = "A name in the store, or 'none'. Default: the only one that you added."
 
 
 def analyze(
     exam: ExamPath,
     output: Output,
-    task: Literal["breast"] = "breast",
-    model: Annotated[str | None, Option(help=f"The segmentation model. {_MODEL}")] = None,
-    pcr_model: Annotated[str | None, Option(help=f"The pCR model. {_MODEL}")] = None,
-    quality: Annotated[
-        Quality, Option(help="One look, until settled, or every pass.")
-    ] = "standard",
+    task: Task = "breast",
+    model: arguments.Model = None,
+    pcr_model: arguments.PcrModel = None,
+    strip_model: arguments.StripModel = None,
+    quality: arguments.Quality = "standard",
     point: Annotated[str | None, Option(metavar="X,Y,Z", help="In the lesion; LPS mm.")] = None,
     box: Annotated[
         str | None, Option(metavar="X,Y,Z,X,Y,Z", help="Two opposite corners; LPS mm.")
@@ -66,6 +72,7 @@ def analyze(
         task=task,
         model=model,
         pcr_model=pcr_model,
+        strip_model=strip_model,
         quality=quality,
         point=None if point is None else arguments.numbers(point, "--point", 3),
         box=Box.between(corners[:3], corners[3:]) if corners else None,
@@ -77,7 +84,13 @@ def analyze(
     )
     clinical = table and ClinicalTable(table)
     found = read(
-        exam, phases, series=series, choice=choice, register=register, patient_file=patient_info
+        exam,
+        phases,
+        task=task,
+        series=series,
+        choice=choice,
+        register=register,
+        patient_file=patient_info,
     )
     if clinical:
         patient = clinical.patient(found.id)
@@ -89,19 +102,27 @@ def analyze(
     _run(found, options, output, dicom=dicom)
 
 
-def demo(output: Output = Path("mamamia-demo"), device: Device = "auto") -> None:
+def demo(
+    output: Annotated[Path | None, Option("--output", "-o", help="The folder to write to.")] = None,
+    task: Task = "breast",
+    device: Device = "auto",
+) -> None:
     """Make a phantom exam and analyse it with the demo models."""
     from MamaMiaLib.analysis.options import Options
-    from MamaMiaLib.exam.reading import read_exam
-    from MamaMiaLib.phantom.generator import make_phantom
+    from MamaMiaLib.exam.reading import read_files
+    from MamaMiaLib.phantom.kinds import phantom_for
     from MamaMiaLib.phantom.writing import write_phantom
 
+    output = output or Path("mamamia-demo" if task == "breast" else f"mamamia-demo-{task}")
+    folder = output / "exam"
     with progress_bar() as observer:
         observer.progress("Making a phantom")
-        write_phantom(make_phantom(), output / "exam", "dicom")
-        exam = read_exam(output / "exam", observer=observer)
-    typer.echo(f"A synthetic exam, in {output / 'exam'}. The demo models work on phantoms only.\n")
-    _run(exam, Options(model="demo", pcr_model="demo-pcr", device=device), output)
+        write_phantom(phantom := phantom_for(task), folder, "dicom")
+        files = sorted(folder.glob(f"{phantom.exam.id}_*"))
+        exam = read_files(files, folder, observer=observer, task=task)
+    typer.echo(f"A synthetic exam, in {folder}. The demo models work on phantoms only.\n")
+    model, pcr_model = exam.does.demo_models
+    _run(exam, Options(model=model, pcr_model=pcr_model, device=device), output)
 
 
 def _run(exam: "Exam", options: "Options", output: Path, *, dicom: bool = False) -> None:
@@ -119,14 +140,16 @@ def _run(exam: "Exam", options: "Options", output: Path, *, dicom: bool = False)
         observer.progress("Writing the results")
         paths = write_analysis(analysis, output, dicom=dicom)
     result = result_of(analysis)
-    typer.echo(f"{exam.id}: {len(exam.phases)} phases, ordered by {exam.ordered_by}.")
-    typer.echo(wording.motion(result["exam"]["motion_mm"], exam.registered))
-    typer.echo(f"Mask: {analysis.provenance}. {wording.agreement(result) or ''}".strip() + "\n")
+    shown = _LESIONS_SHOWN if exam.does.has_primary else None
+    typer.echo(f"{exam.id}: {wording.phases(result)}")
+    typer.echo(f"Mask: {wording.making(result)} {wording.agreement(result) or ''}".strip() + "\n")
     if result["lesions"]:
-        show_table(wording.COLUMNS, wording.lesion_rows(result["lesions"][:_LESIONS_SHOWN]))
-    lines = [*wording.remarks(result, _LESIONS_SHOWN), ""]
-    lines += [typer.style(analysis.pcr.headline, bold=True), *analysis.pcr.explanation]
-    lines += [result["pcr"]["scope"], "", *(f"Wrote {path}" for path in paths)]
+        show_table(wording.columns(result), wording.lesion_rows(result, shown))
+    lines = [*wording.remarks(result, shown), ""]
+    if exam.does.dynamic:
+        lines += [typer.style(analysis.pcr.headline, bold=True), *analysis.pcr.explanation]
+        lines += [result["pcr"]["scope"], ""]
+    lines += [f"Wrote {path}" for path in paths]
     if dicom and not result["lesions"]:
         lines.append("Wrote no DICOM, which needs at least one lesion.")
     typer.echo("\n".join(lines))

@@ -7,8 +7,10 @@ from typing import Annotated
 
 import typer
 
+from MamaMiaLib import provenance
 from MamaMiaLib.clinical import values
 from MamaMiaLib.errors import MamaMiaError
+from MamaMiaLib.tasks import TaskName
 
 ExamPath = Annotated[
     Path,
@@ -23,6 +25,7 @@ CohortPath = Annotated[
     ),
 ]
 Table = Annotated[Path | None, typer.Option(help="Clinical data. Default: the cohort's own.")]
+Task = Annotated[TaskName, typer.Option(help="What to find.")]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The folder to write to.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Series = Annotated[
@@ -35,6 +38,13 @@ Register = Annotated[bool, typer.Option("--register", help="Correct rigid motion
 Phases = Annotated[
     str | None,
     typer.Option(metavar="N,N,…", help="The phases to use, pre-contrast first; see 'inspect'."),
+]
+_MODEL = "A name in the store, or 'none'. Default: the only one that you added."
+Model = Annotated[str | None, typer.Option(help=f"The segmentation model. {_MODEL}")]
+PcrModel = Annotated[str | None, typer.Option(help=f"The pCR model. {_MODEL}")]
+StripModel = Annotated[str | None, typer.Option(help=f"What removes a skull. {_MODEL}")]
+Quality = Annotated[
+    provenance.Quality, typer.Option(help="One look, until settled, or every pass.")
 ]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
 

@@ -13,6 +13,7 @@ from MamaMiaLib.cli.arguments import (
     Phases,
     Register,
     Series,
+    Task,
     phase_numbers,
 )
 from MamaMiaLib.cli.terminal import progress_bar, show_json, show_table
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 def inspect(
     exam: ExamPath,
+    task: Task = "breast",
     as_json: AsJson = False,
     series: Series = None,
     choice: Choice = None,
@@ -32,21 +34,27 @@ def inspect(
     """List an exam's phases, what ordered them, how far they moved, and what was left out."""
     from MamaMiaLib.exam.enhancement import doubt_about_order
     from MamaMiaLib.exam.motion import motion_mm
+    from MamaMiaLib.exam.skull import is_stripped
 
-    found = read(exam, phases, series=series, choice=choice)
+    found = read(exam, phases, task=task, series=series, choice=choice)
     motion = motion_mm(found)
     summary = found.summary() | {"motion_mm": motion, "doubt": doubt_about_order(found)}
+    if found.does.stripped:
+        summary["stripped"] = is_stripped(found.enhanced)
     if as_json:
         show_json(summary)
         return
     typer.echo(f"{found.id}: {summary['plane']}, {found.grid}")
-    typer.echo(f"{len(found.phases)} phases, ordered by {found.ordered_by}\n")
+    if found.does.dynamic:
+        typer.echo(f"{len(found.phases)} phases, ordered by {found.ordered_by}\n")
+    if found.does.stripped:
+        typer.echo("The skull is stripped.\n" if summary["stripped"] else "It shows the skull.\n")
     show_table(
         ("Phase", "Contrast", "Time", "Moved", "Source"),
         (
             (
                 n,
-                "post" if n else "pre",
+                "post" if n or not found.does.dynamic else "pre",
                 _in("s", phase.time_s, 0),
                 _in("mm", moved, 1),
                 phase.source,
@@ -76,6 +84,7 @@ def read(path: Path, phases: str | None, **choices: Any) -> "Exam":
 def convert(
     exam: ExamPath,
     output: Output,
+    task: Task = "breast",
     series: Series = None,
     choice: Choice = None,
     phases: Phases = None,
@@ -87,22 +96,26 @@ def convert(
 
     if output.resolve() == exam.resolve():
         raise MamaMiaError("The output would mix with the exam's own files. Choose another folder.")
-    found = read(exam, phases, series=series, choice=choice, register=register)
+    found = read(exam, phases, task=task, series=series, choice=choice, register=register)
     stop_for(contradiction(found))
     with progress_bar() as observer:
         observer.progress("Writing")
-        paths = write_phases(found, output, subtraction=found.subtraction)
+        derived = {"subtraction": found.subtraction} if found.does.dynamic else {}
+        paths = write_phases(found, output, **derived)
     typer.echo("\n".join(map(str, paths)))
 
 
 def phantom(
     output: Output,
+    task: Task = "breast",
     form: Annotated[Literal["nifti", "dicom"], typer.Option("--format")] = "nifti",
     size: Annotated[
         Literal["tiny", "small", "clinical"],
-        typer.Option(help="One coarse breast, 256×152×64 or 352×352×160 voxels."),
+        typer.Option(help="Coarse, for quick trials; fine; or as large as a real exam."),
     ] = "small",
-    lesions: Annotated[int, typer.Option(min=0, max=20, help="One large, the rest small.")] = 2,
+    lesions: Annotated[
+        int | None, typer.Option(min=0, max=40, help="Default: 2 in a breast, 7 in a brain.")
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same exam.")] = 0,
     cases: Annotated[
         int | None, typer.Option(min=1, help="Make a cohort, in MAMA-MIA's layout.")
@@ -111,8 +124,8 @@ def phantom(
         bool, typer.Option("--shuffle", help="Give the cohort outcomes that nothing predicts.")
     ] = False,
 ) -> None:
-    """Make a synthetic breast exam, with its true mask."""
-    from MamaMiaLib.phantom.generator import GRIDS, make_phantom
+    """Make a synthetic exam, with its true mask."""
+    from MamaMiaLib.phantom.kinds import phantom_for
     from MamaMiaLib.phantom.writing import write_phantom
 
     if cases:
@@ -122,12 +135,14 @@ def phantom(
             raise MamaMiaError("A cohort is written as NIfTI. Leave out --format.")
         with progress_bar() as observer:
             seeds = range(seed, seed + cases)
-            write_phantom_cohort(output, seeds, GRIDS[size], lesions, observer, shuffled=shuffle)
-        typer.echo(f"Wrote {cases} phantoms, with masks and invented clinical data, to {output}")
+            write_phantom_cohort(
+                output, seeds, size, lesions, observer, task=task, shuffled=shuffle
+            )
+        typer.echo(f"Wrote {cases} phantoms, with their labels, to {output}")
         return
     with progress_bar() as observer:
         observer.progress("Making a phantom")
-        made = make_phantom(seed, lesions=lesions, grid=GRIDS[size])
+        made = phantom_for(task, seed, size, lesions)
         write_phantom(made, output, form)
     typer.echo(f"Wrote {made.exam.id} to {output}")
     for lesion in made.lesions:

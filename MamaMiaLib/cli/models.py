@@ -27,9 +27,9 @@ def list_models(as_json: AsJson = False) -> None:
         show_json(listing)
         return
     show_table(
-        ("Model", "Kind", "Input", "Licence", "Validation"),
+        ("Model", "Task", "Kind", "Input", "Licence", "Validation"),
         (
-            (m["name"], m["kind"], m["input"], m["licence"], m["validation"] or "none")
+            (m["name"], m["task"], m["kind"], m["input"], m["licence"], m["validation"] or "none")
             for m in listing["models"]
         ),
     )
@@ -66,7 +66,7 @@ def add(
     path: Annotated[Path, typer.Argument(help="nnU-Net results or classifiers: a folder or zip.")],
     name: Annotated[str | None, Option(help="Its name in the store.")] = None,
     kind: Annotated[
-        Literal["subtraction", "first-post", "phases"] | None,
+        Literal["subtraction", "first-post", "phases", "image"] | None,
         Option("--input", help="What a segmentation model was trained on."),
     ] = None,
     orientation: Annotated[
@@ -81,13 +81,14 @@ def add(
         str | None, Option(help="Of several results folders, the one with this in its path.")
     ] = None,
     label: Annotated[str | None, Option(help="Of several labels, the tumour's.")] = None,
+    strips: Annotated[bool, Option("--strips", help="It outlines the brain, not lesions.")] = False,
 ) -> None:
     """Add a trained model to the store. None of its code is run."""
     with progress_bar() as observer:
         from MamaMiaLib.importing.installation import ImportChoices, add_model
 
         codes = tuple(orientation.replace(",", " ").split())
-        choices = ImportChoices(kind, codes, licence, checkpoint, configuration, label)
+        choices = ImportChoices(kind, codes, licence, checkpoint, configuration, label, strips)
         model = add_model(path, name, choices, observer)
     _show_added(model)
 

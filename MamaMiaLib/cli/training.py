@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from MamaMiaLib.cli.arguments import CohortPath, Device, Output, Table
+from MamaMiaLib.cli.arguments import CohortPath, Device, Output, StripModel, Table, Task
 from MamaMiaLib.cli.terminal import progress_bar
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.files import safe_name, staged, write_json
-from MamaMiaLib.tasks import TaskName
 
 if TYPE_CHECKING:
     from MamaMiaLib.models.model import Model
@@ -38,8 +37,14 @@ def segmentation(
     cohort: CohortPath,
     name: Name = "my-segmentation",
     output: Folder = None,
-    task: TaskName = "breast",
-    network: Annotated[str | None, Option(help="Default: the task's published one.")] = None,
+    task: Task = "breast",
+    network: Annotated[
+        str | None,
+        Option(
+            help="resenc (the breast's default), nnunet (the brain's), unetr, swinunetr, "
+            "umamba-bot, umamba-enc, lightm-unet or lkm-unet."
+        ),
+    ] = None,
     start_from: Annotated[str | None, Option("--from", help="A model to train further.")] = None,
     folds: Annotated[int, Option(min=1, help="1 trains one network on all cases.")] = 5,
     epochs: Epochs = 1000,
@@ -48,7 +53,11 @@ def segmentation(
         float | None, Option(min=0.05, help="GB to plan for. Default: 24 for resenc, else 8.")
     ] = None,
     batch_size: Annotated[int | None, Option(min=1, help="Default: the planner's.")] = None,
+    learning_rate: Annotated[
+        float | None, Option(min=0, help="Default: the published one.")
+    ] = None,
     width: Annotated[int, Option(min=4, max=128, help="The first stage's features.")] = 32,
+    strip_model: StripModel = None,
     device: Device = "auto",
     skip_unusable: Skip = False,
 ) -> None:
@@ -59,7 +68,18 @@ def segmentation(
 
         settings = SegmentationSettings(
             *(cohort, name, _folder(output, name), task, network, start_from),
-            *(folds, epochs, steps, gpu_memory, batch_size, width, device, skip_unusable),
+            *(
+                folds,
+                epochs,
+                steps,
+                gpu_memory,
+                batch_size,
+                learning_rate,
+                width,
+                strip_model,
+                device,
+                skip_unusable,
+            ),
         )
         model = train_segmentation(settings, observer)
     _show(model, settings.folder)
@@ -157,18 +177,17 @@ def _show(model: "Model", folder: Path | None = None) -> None:
 
 
 @train.command()
-def demo(output: Output) -> None:
+def demo(output: Output, task: Task = "breast") -> None:
     """Train the demo models on phantoms."""
-    from MamaMiaLib.training.shipped.demo_classifier import train_demo_classifier
-    from MamaMiaLib.training.shipped.demo_segmenter import train_demo_segmenter
+    from MamaMiaLib.training.shipped.demos import DEMOS
 
-    for name in ("demo", "demo-pcr"):
+    names, train_them = DEMOS[task]
+    for name in names:
         if (output / name).exists():
             raise MamaMiaError(f"{output / name} exists. Remove it or choose another folder.")
     with progress_bar() as observer, staged(output) as scratch:
-        train_demo_segmenter(scratch / "demo", observer)
-        train_demo_classifier(scratch / "demo-pcr", observer)
-    typer.echo(f"Wrote {output / 'demo'} and {output / 'demo-pcr'}")
+        train_them(scratch, observer)
+    typer.echo(f"Wrote {' and '.join(str(output / name) for name in names)}")
 
 
 @train.command()

@@ -59,10 +59,15 @@ class Case:
         if self.subtracted:
             return self._from_subtraction(paths[0])
         if len(paths) > 1:
-            exam = read_files(paths, None, observer=observer)
+            exam = read_files(paths, None, None, self.choice, observer, task.name)
             return exam.reordered(self.phases) if self.phases else exam
         return read_exam(
-            paths[0], series=self.series, choice=self.choice, phases=self.phases, observer=observer
+            paths[0],
+            task=task.name,
+            series=self.series,
+            choice=self.choice,
+            phases=self.phases,
+            observer=observer,
         )
 
     def _from_subtraction(self, path: Path) -> Exam:

@@ -1,4 +1,4 @@
-"""A cohort of phantoms in MAMA-MIA's layout, with invented clinical data.
+"""A cohort of phantoms as BraTS-METS lays them out, or MAMA-MIA with invented clinical data.
 
 The outcome follows the main lesion's kinetics: the faster it washes out, the likelier is pCR.
 Receptor status follows the outcome a little. Neither link says anything about patients.
@@ -7,19 +7,30 @@ Receptor status follows the outcome a little. Neither link says anything about p
 from pathlib import Path
 
 import numpy as np
-from scipy import special
+from scipy import ndimage, special
 
 from MamaMiaLib.cohort.layouts import CLINICAL_STEM, write_mamamia_case
 from MamaMiaLib.files import require_empty, staged, write_csv
-from MamaMiaLib.imaging.grid import Grid
-from MamaMiaLib.phantom.generator import Phantom, make_phantom
+from MamaMiaLib.imaging.io import write_volume
+from MamaMiaLib.imaging.volume import Volume
+from MamaMiaLib.phantom.brain import without_skull
+from MamaMiaLib.phantom.generator import Phantom
+from MamaMiaLib.phantom.kinds import Size, phantom_for
 from MamaMiaLib.progress import Observer
+from MamaMiaLib.tasks import TaskName
 
 _COLUMNS = ("patient_id", "age", "menopause", "breast_density", "hr", "her2", "pcr")
 
 
 def write_phantom_cohort(
-    folder: Path, seeds: range, grid: Grid, lesions: int, observer: Observer, *, shuffled: bool
+    folder: Path,
+    seeds: range,
+    size: Size,
+    lesions: int | None,
+    observer: Observer,
+    *,
+    task: TaskName = "breast",
+    shuffled: bool = False,
 ) -> None:
     """Write one phantom for each seed. If `shuffled`, the outcomes are dealt out at random."""
     require_empty(folder)
@@ -27,13 +38,32 @@ def write_phantom_cohort(
     with staged(folder) as scratch:
         for done, seed in enumerate(seeds):
             observer.progress("Making phantoms", done, len(seeds))
-            phantom = make_phantom(seed, lesions=lesions, grid=grid)
-            write_mamamia_case(scratch, phantom.exam.id, phantom.exam, phantom.truth)
-            rows.append(_patient(phantom, rng))
+            phantom = phantom_for(task, seed, size, lesions)
+            if phantom.exam.does.dynamic:
+                write_mamamia_case(scratch, phantom.exam.id, phantom.exam, phantom.truth)
+                rows.append(_patient(phantom, rng))
+            else:
+                _write_as_brats(without_skull(phantom), scratch)
         if shuffled:
             outcomes = rng.permutation([row[-1] for row in rows]).tolist()
             rows = [(*row[:-1], outcome) for row, outcome in zip(rows, outcomes, strict=True)]
-        write_csv(scratch / f"{CLINICAL_STEM}.csv", _COLUMNS, rows)
+        if rows:
+            write_csv(scratch / f"{CLINICAL_STEM}.csv", _COLUMNS, rows)
+
+
+def _write_as_brats(phantom: Phantom, cohort: Path) -> None:
+    """With necrosis (1) in the larger lesions (3), and a rim that is called oedema (2)."""
+    name, tumour = phantom.exam.id, phantom.truth.array != 0
+    labels = (
+        2 * ndimage.binary_dilation(tumour)
+        + tumour
+        - 2 * ndimage.binary_erosion(tumour, iterations=2)
+    )
+    (cohort / name).mkdir()
+    write_volume(cohort / name / f"{name}-t1c.nii.gz", phantom.exam.enhanced)
+    write_volume(
+        cohort / name / f"{name}-seg.nii.gz", Volume(labels.astype(np.uint8), phantom.exam.grid)
+    )
 
 
 def _patient(phantom: Phantom, rng: np.random.Generator) -> tuple[str | int, ...]:

@@ -1,4 +1,4 @@
-"""Where the breasts are, read from the front of the body. Always in patient coordinates."""
+"""Left and right, and where the breasts are. Always in patient coordinates."""
 
 from typing import get_args
 
@@ -21,15 +21,20 @@ class Anatomy:
     """The midline and the nipples of an exam.
 
     The midline lies between the breasts where the exam shows two. Otherwise it is the scanner's
-    x = 0, unless the file's origin has been reset, which leaves the side unknown.
+    x = 0, unless the file's origin has been reset, which leaves the side unknown. An organ that
+    is not paired has its own middle for a midline, and no side is named close to that.
     """
 
     def __init__(self, exam: Exam) -> None:
         tissue, corners = _tissue_points(exam), exam.grid.corners
+        self._nipples: dict[Side | None, np.ndarray] = {}
+        self._unsure_mm = 0 if exam.does.paired else _CENTRAL_MM
+        if not exam.does.paired:
+            self.midline = float(tissue[:, 0].mean()) if len(tissue) else None
+            return
         self.midline = _between_breasts(tissue)
         if self.midline is None and np.abs(corners).max(axis=1).min() > 1e-3:
             self.midline = 0.0
-        self._nipples: dict[Side | None, np.ndarray] = {}
         if self.midline is not None and np.ptp(corners[:, 2]) >= _WHOLE_BREAST_MM:
             for side in get_args(Side):
                 if len(breast := tissue[self.half(side).contains(tissue)]):
@@ -38,7 +43,7 @@ class Anatomy:
 
     def side_of(self, point: np.ndarray) -> Side | None:
         """The patient's side on which a point lies, if that can be told."""
-        if self.midline is None:
+        if self.midline is None or abs(point[0] - self.midline) < self._unsure_mm:
             return None
         return "left" if point[0] > self.midline else "right"
 
@@ -65,7 +70,7 @@ class Anatomy:
 
 def _tissue_points(exam: Exam) -> np.ndarray:
     """A coarse sample of the points inside the body."""
-    sample = reoriented(exam.phases[1].volume, "LPS").coarsened(_STEP_MM)
+    sample = reoriented(exam.reference.volume, "LPS").coarsened(_STEP_MM)
     smooth = ndimage.uniform_filter(sample.array.astype(np.float32), 3)
     air, bright = np.percentile(smooth, [10, 97])
     parts, _ = ndimage.label(smooth > air + 0.15 * (bright - air))

@@ -15,27 +15,33 @@ _LEAST_KEPT = 0.15
 
 def contradiction(exam: Exam) -> str | None:
     """What in the images speaks against an order that the user has not confirmed."""
-    gains, names = _gains(exam), [phase.source for phase in exam.phases]
-    if exam.ordered_by == ORDERED_BY_USER or np.ptp(gains) < _FAINTEST:
-        return None
-    darkest = 1 + int(gains[1:].argmin())
-    if gains[darkest] >= _LEAST_KEPT * gains.max() > 0:
-        return None
-    relation = "is brighter than" if gains[darkest] < -_FAINTEST else "has enhanced as much as"
-    return f"By {exam.ordered_by}, {names[0]} is pre-contrast, but it {relation} {names[darkest]}."
+    return _contradiction(exam, _gains(exam)) if _is_open(exam) else None
 
 
 def doubt_about_order(exam: Exam) -> str | None:
     """A contradiction, or that contrast does not arrive between the first two phases."""
-    if (problem := contradiction(exam)) or exam.ordered_by == ORDERED_BY_USER:
+    if not _is_open(exam):
+        return None
+    if problem := _contradiction(exam, gains := _gains(exam)):
         return problem
-    gains = _gains(exam)
     if gains[1] >= np.clip(_ABRUPT * gains.max(), _FAINTEST, _CLEAR):
         return None
     pre, post = (phase.source for phase in exam.phases[:2])
     return (
         f"Hardly anything enhances from {pre} to {post}, so the pre-contrast phase may be missing."
     )
+
+
+def _is_open(exam: Exam) -> bool:
+    return exam.does.dynamic and exam.ordered_by != ORDERED_BY_USER
+
+
+def _contradiction(exam: Exam, gains: np.ndarray) -> str | None:
+    darkest, names = 1 + int(gains[1:].argmin()), [phase.source for phase in exam.phases]
+    if np.ptp(gains) < _FAINTEST or gains[darkest] >= _LEAST_KEPT * gains.max() > 0:
+        return None
+    relation = "is brighter than" if gains[darkest] < -_FAINTEST else "has enhanced as much as"
+    return f"By {exam.ordered_by}, {names[0]} is pre-contrast, but it {relation} {names[darkest]}."
 
 
 def require_enhancement(exam: Exam) -> None:

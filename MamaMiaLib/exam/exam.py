@@ -1,4 +1,4 @@
-"""A dynamic contrast-enhanced exam: its phases in order, on one grid."""
+"""An exam: its phases in order, on one grid. Some tasks have only one."""
 
 import hashlib
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ from MamaMiaLib.imaging.box import Box
 from MamaMiaLib.imaging.grid import Grid
 from MamaMiaLib.imaging.orientation import on_grid, plane_of, reoriented
 from MamaMiaLib.imaging.volume import Volume
+from MamaMiaLib.tasks import TASKS, Task, TaskName
 
 Side = Literal["left", "right"]
 
@@ -61,9 +62,15 @@ class Exam:
     breast_box: Box | None = None
     #: Whether the other phases have been registered to the first post-contrast one.
     registered: bool = False
+    task: TaskName = "breast"
 
     def __post_init__(self) -> None:
-        if len(self.phases) < 2:
+        if not self.does.dynamic and len(self.phases) != 1:
+            raise MamaMiaError(
+                f"This task takes one {self.does.image}, and these are {len(self.phases)} volumes. "
+                "Give only that one."
+            )
+        if self.does.dynamic and len(self.phases) < 2:
             found = f"only one phase ({self.phases[0].source})" if self.phases else "no phase"
             raise MamaMiaError(
                 f"The exam has {found}. It needs the pre-contrast phase and at least one "
@@ -73,7 +80,7 @@ class Exam:
         object.__setattr__(self, "phases", tuple(map(self._aligned, self.phases)))
 
     def _aligned(self, phase: Phase) -> Phase:
-        reference, grid = self.phases[1], phase.volume.grid
+        reference, grid = self.reference, phase.volume.grid
         if not Box.of(grid).contains(self.grid.corners.mean(axis=0)):
             raise MamaMiaError(
                 f"{phase.source} does not cover the same part of the patient as "
@@ -82,9 +89,24 @@ class Exam:
         return replace(phase, volume=on_grid(phase.volume, self.grid))
 
     @property
+    def does(self) -> Task:
+        """What the exam's task is like."""
+        return TASKS[self.task]
+
+    @property
+    def reference(self) -> Phase:
+        """The first post-contrast phase, or the only image."""
+        return self.phases[self.does.dynamic]
+
+    @property
+    def enhanced(self) -> Volume:
+        """The image in which lesions are bright: the subtraction, or the only image."""
+        return self.subtraction if self.does.dynamic else self.reference.volume
+
+    @property
     def grid(self) -> Grid:
         """The grid of every phase, and of every mask made from them."""
-        return self.phases[1].volume.grid
+        return self.reference.volume.grid
 
     @property
     def title(self) -> str:
@@ -136,12 +158,12 @@ class Exam:
 
     def checksum(self) -> str:
         """What tells these images from others, in whatever order and type they are stored."""
-        sample = reoriented(self.phases[1].volume, "LPS").coarsened(6).array
+        sample = reoriented(self.reference.volume, "LPS").coarsened(6).array
         return hashlib.sha256(np.ascontiguousarray(sample, np.float32).data).hexdigest()[:16]
 
     def require_origin(self) -> Origin:
         """Where the first post-contrast phase's DICOM images are, for results to refer to."""
-        if (origin := self.phases[1].origin) is None:
+        if (origin := self.reference.origin) is None:
             raise MamaMiaError(
                 "DICOM results refer to the acquired images, but the first post-contrast phase is "
                 "not as it was read from DICOM files. Open the exam from its DICOM folder."

@@ -48,6 +48,8 @@ def _moved(phase: Phase, transform: sitk.Transform) -> Phase:
 
 
 def _motions(exam: Exam) -> list[_Motion]:
+    if not exam.does.dynamic:
+        return [(sitk.Transform(), 0.0)]
     if exam not in _known:
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             pre, fixed, *later = pool.map(_coarse, (phase.volume for phase in exam.phases))

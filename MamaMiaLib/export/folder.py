@@ -19,6 +19,8 @@ from MamaMiaLib.export.formats import (
 )
 from MamaMiaLib.files import sha256, staged
 from MamaMiaLib.imaging.io import read_volume
+from MamaMiaLib.imaging.volume import Volume
+from MamaMiaLib.tasks import BREAST, TASKS
 
 
 @explained()
@@ -81,12 +83,16 @@ def _keep_persons_masks(folder: Path, scratch: Path) -> None:
 
 def _persons_masks(folder: Path) -> list[Path]:
     """The files of masks that are not provably what a model left there."""
-    made = earlier_result(folder).get("segmentation", {})
+    earlier = earlier_result(folder)
+    made, task = earlier.get("segmentation", {}), TASKS.get(earlier.get("task", ""), BREAST)
     by_model = made.get("method", "given") != "given" and not made.get("edited")
 
     def is_untouched(path: Path) -> bool:
         try:
-            return by_model and read_volume(path).checksum() == made.get("mask_sha256")
+            mask = read_volume(path)
+            if path.name == SEGMENTS_FILE and not task.has_primary:  # It numbers the lesions.
+                mask = Volume(mask.array != 0, mask.grid)
+            return by_model and mask.checksum() == made.get("mask_sha256")
         except MamaMiaError:
             return False
 

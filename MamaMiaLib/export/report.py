@@ -10,20 +10,21 @@ _LESIONS_SHOWN = 6
 
 def report_html(analysis: Analysis) -> str:
     """The page. It names the exam by patient ID, study date and side only."""
-    result, subtraction = result_of(analysis), analysis.exam.subtraction
-    lesion = next(iter(analysis.findings.lesions), None)
+    result, image, task = result_of(analysis), analysis.exam.enhanced, analysis.exam.does
+    lesion, timing = next(iter(analysis.findings.lesions), None), analysis.findings.timing
+    shown = _LESIONS_SHOWN if task.has_primary else None  # Where each counts, each is listed.
     return page(
         "export/report",
         **result,
-        side=lesion and lesion.side,
-        columns=wording.COLUMNS,
-        rows=wording.lesion_rows(result["lesions"][:_LESIONS_SHOWN]),
-        remarks=wording.remarks(result, _LESIONS_SHOWN),
-        motion=wording.motion(result["exam"]["motion_mm"], analysis.exam.registered),
+        does=task,
+        side=task.paired and lesion and lesion.side,
+        columns=wording.columns(result),
+        rows=wording.lesion_rows(result, shown),
+        remarks=wording.remarks(result, shown),
+        phases=wording.phases(result),
+        making=wording.making(result),
         agreement=wording.agreement(result),
-        views=lesion and figures.lesion_views(subtraction, analysis.mask, lesion),
-        projection=figures.projection(subtraction, analysis.mask),
-        curve=lesion
-        and lesion.kinetics
-        and figures.curve(lesion.kinetics, analysis.findings.timing),
+        views=lesion and figures.lesion_views(image, analysis.mask, lesion),
+        projection=figures.projection(image, analysis.mask),
+        curve=timing and lesion and lesion.kinetics and figures.curve(lesion.kinetics, timing),
     )

@@ -8,7 +8,7 @@ from MamaMiaLib import __version__
 from MamaMiaLib.analysis.pipeline import Analysis
 from MamaMiaLib.exam.motion import motion_mm
 from MamaMiaLib.lesions import kinetics, timing
-from MamaMiaLib.pcr.estimate import SCOPE
+from MamaMiaLib.pcr.estimate import SCOPE, Estimate
 from MamaMiaLib.phantom.marker import is_phantom
 
 FORMAT_VERSION = 1
@@ -22,7 +22,7 @@ def result_of(analysis: Analysis) -> dict[str, Any]:
     result = {
         "format_version": FORMAT_VERSION,
         "mamamia_version": __version__,
-        "task": analysis.options.task,
+        "task": analysis.exam.task,
         "exam": analysis.exam.summary()
         | {"left_out": left_out, "phantom": is_phantom(analysis.exam)}
         | {"motion_mm": motion_mm(analysis.exam)},
@@ -31,28 +31,37 @@ def result_of(analysis: Analysis) -> dict[str, Any]:
         | {"description": str(analysis.provenance), "mask_sha256": analysis.mask.checksum()},
         "lesions": [asdict(lesion) for lesion in findings.lesions],
         "extent_mm": findings.extent_mm,
-        "kinetics": asdict(findings.timing)
-        | {
-            "early_s": timing.EARLY_S,
-            "late_s": timing.LATE_S,
-            "plateau_percent": kinetics.PLATEAU_PERCENT,
-            "ftv_enhancement_percent": kinetics.FTV_ENHANCEMENT_PERCENT,
-            "ftv_signal_enhancement_ratio": kinetics.FTV_SIGNAL_ENHANCEMENT_RATIO,
-            "method": _kinetics_method(findings.timing),
-        },
+        "kinetics": findings.timing and _kinetics(findings.timing),
         "pcr": {
             "probability": pcr.probability,
-            "score": pcr.images.score if pcr.images else None,
+            "score": pcr.images and pcr.images.score,
             "basis": pcr.basis,
-            "prediction": pcr.prediction,
-            "headline": pcr.headline,
-            "explanation": pcr.explanation,
-            "scope": SCOPE,
-            "images": pcr.images and asdict(pcr.images),
-            "receptors": pcr.receptors and asdict(pcr.receptors),
-        },
+        }
+        | (_explained(pcr) if analysis.exam.does.dynamic else {}),
     }
     return _rounded(result)
+
+
+def _explained(pcr: Estimate) -> dict[str, Any]:
+    return {
+        "prediction": pcr.prediction,
+        "headline": pcr.headline,
+        "explanation": pcr.explanation,
+        "scope": SCOPE,
+        "images": pcr.images and asdict(pcr.images),
+        "receptors": pcr.receptors and asdict(pcr.receptors),
+    }
+
+
+def _kinetics(used: timing.Timing) -> dict[str, Any]:
+    return asdict(used) | {
+        "early_s": timing.EARLY_S,
+        "late_s": timing.LATE_S,
+        "plateau_percent": kinetics.PLATEAU_PERCENT,
+        "ftv_enhancement_percent": kinetics.FTV_ENHANCEMENT_PERCENT,
+        "ftv_signal_enhancement_ratio": kinetics.FTV_SIGNAL_ENHANCEMENT_RATIO,
+        "method": _kinetics_method(used),
+    }
 
 
 def _kinetics_method(used: timing.Timing) -> str:

@@ -3,7 +3,10 @@
 import itertools
 from typing import Any
 
-COLUMNS = ("Lesion", "Location", "Volume", "Size", "Curve", "Peak", "Functional volume")
+from MamaMiaLib.tasks import TASKS, Task
+
+COLUMNS = ("Lesion", "Location", "Volume", "Size")
+_KINETICS = ("Curve", "Peak", "Functional volume")
 _UNKNOWN = "–"
 
 
@@ -14,30 +17,52 @@ def millilitres(volume: float | None) -> str:
     return f"{volume:.{1 if volume >= 10 else 2 if volume >= 0.01 or not volume else 3}f} mL"
 
 
-def lesion_names(primary: list[bool]) -> list[str]:
+def lesion_names(primary: list[bool], task: Task) -> list[str]:
     """What lesions are called, given which of them is the primary tumour."""
-    numbers = itertools.count(1)
-    return ["Primary" if is_primary else f"Other {next(numbers)}" for is_primary in primary]
+    numbers, word = itertools.count(1), "Other" if task.has_primary else "Lesion"
+    return ["Primary" if is_primary else f"{word} {next(numbers)}" for is_primary in primary]
 
 
-def lesion_rows(lesions: list[dict[str, Any]]) -> list[tuple[str, ...]]:
-    """One row per lesion of result.json, under `COLUMNS`."""
-    rows: list[tuple[str, ...]] = []
-    names = lesion_names([lesion["primary"] for lesion in lesions])
+def columns(result: dict[str, Any]) -> tuple[str, ...]:
+    """The headings of a result's lesion table."""
+    return COLUMNS + _KINETICS if result["kinetics"] else COLUMNS
+
+
+def lesion_rows(result: dict[str, Any], shown: int | None = None) -> list[tuple[str, ...]]:
+    """One row for each of a result's first lesions, under its `columns`."""
+    lesions, task = result["lesions"][:shown], TASKS[result["task"]]
+    unsure = "side unknown" if task.paired else "near the midline"
+    rows, names = [], lesion_names([lesion["primary"] for lesion in lesions], task)
     for name, lesion in zip(names, lesions, strict=True):
         kinetics = lesion["kinetics"] or {}
-        rows.append(
-            (
-                name,
-                ", ".join(filter(None, (lesion["side"] or "side unknown", lesion["quadrant"]))),
-                millilitres(lesion["volume_ml"]),
-                "×".join(f"{mm:.0f}" for mm in lesion["orthogonal_sizes_mm"]) + " mm",
-                kinetics.get("curve_type") or _UNKNOWN,
-                f"{kinetics['peak_enhancement_percent']:.0f}%" if kinetics else _UNKNOWN,
-                millilitres(kinetics.get("functional_tumour_volume_ml")),
-            )
+        cells = (
+            name,
+            ", ".join(filter(None, (lesion["side"] or unsure, lesion["quadrant"]))),
+            millilitres(lesion["volume_ml"]),
+            "×".join(f"{mm:.0f}" for mm in lesion["orthogonal_sizes_mm"]) + " mm",
+            kinetics.get("curve_type") or _UNKNOWN,
+            f"{kinetics['peak_enhancement_percent']:.0f}%" if kinetics else _UNKNOWN,
+            millilitres(kinetics.get("functional_tumour_volume_ml")),
         )
+        rows.append(cells[: len(columns(result))])
     return rows
+
+
+def phases(result: dict[str, Any]) -> str:
+    """What the exam is made of."""
+    exam, task = result["exam"], TASKS[result["task"]]
+    if not task.dynamic:
+        return f"One {exam['plane']} {task.image}."
+    found = f"{len(exam['phases'])} {exam['plane']} phases, ordered by {exam['ordered_by']}."
+    return f"{found} {motion(exam['motion_mm'], exam['registered'])}"
+
+
+def making(result: dict[str, Any]) -> str:
+    """How the mask was made."""
+    made = result["segmentation"]
+    return f"{made['description']}." + (
+        f" Skull stripping: {made['stripping']}." if made["stripping"] else ""
+    )
 
 
 def motion(moved_mm: list[float | None], registered: bool) -> str:

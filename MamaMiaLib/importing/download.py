@@ -3,7 +3,6 @@
 import pooch
 
 from MamaMiaLib.errors import MamaMiaError
-from MamaMiaLib.files import sha256
 from MamaMiaLib.importing.installation import add_model
 from MamaMiaLib.models.catalogue import Entry
 from MamaMiaLib.models.model import Model
@@ -44,7 +43,7 @@ def download_model(entry: Entry, observer: Observer = UNOBSERVED) -> Model:
                 f"The download from {entry.url} failed ({error}). Try again, or fetch the file "
                 "another way and add it with 'mamamia models add'."
             ) from error
-        if sha256(archive) != entry.sha256:
+        if not entry.is_of(archive):
             raise MamaMiaError(
                 f"The file from {entry.url} does not have the catalogue's checksum, so it was "
                 "discarded. Try again; a proxy may have altered it."

@@ -15,7 +15,7 @@ from MamaMiaLib.models.store import ModelStore
 from MamaMiaLib.networks.members import load_member
 from MamaMiaLib.networks.weights import write_weights
 from MamaMiaLib.progress import UNOBSERVED, Observer
-from MamaMiaLib.tasks import Input
+from MamaMiaLib.tasks import TASKS, Input
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class ImportChoices:
     configuration: str | None = None
     #: The tumour's label, where there are several.
     label: str | None = None
+    #: Whether it outlines the brain, for skull stripping, and not lesions.
+    strips: bool = False
 
 
 @explained()
@@ -48,8 +50,7 @@ def add_model(
     if name is not None:
         store.require_free(name)
     observer.progress("Opening the model")
-    checksum = sha256(path) if path.is_file() else None
-    published = next((item for item in catalogue.entries() if item.sha256 == checksum), None)
+    published = next((e for e in catalogue.entries() if path.is_file() and e.is_of(path)), None)
     with store.scratch() as scratch, unpacked(path, scratch) as folder:
         source = _describe(folder, choices, published)
         card = replace(
@@ -121,8 +122,9 @@ def describe_nnunet(
     kind = entry.input if entry else choices.input
     if kind is None:
         raise MamaMiaError(
-            "Say what this model was trained on, with --input subtraction, first-post or phases. "
-            "Its files do not tell, and the wrong input gives a wrong mask."
+            "Say what this model was trained on, with --input subtraction, first-post, phases or "
+            "image (a brain's contrast T1). Its files do not tell, and the wrong input gives a "
+            "wrong mask."
         )
     _require_channels(results.segmenter, kind)
     card = Card(
@@ -133,13 +135,19 @@ def describe_nnunet(
         orientation=dict.fromkeys(DICOM_ORDER, "RAS") if nnunet.reorients(folder) else {},
         source=results.description,
         phantoms_only=results.phantoms_only,
+        task=next(task.name for task in TASKS.values() if kind in task.inputs),
+        finds="brain" if choices.strips else "lesions",
     )
+    if choices.strips and not TASKS[card.task].stripped:
+        raise MamaMiaError("A model that strips the skull takes --input image.")
     return _as_published(card, entry) if entry else card
 
 
 def _as_published(card: Card, entry: catalogue.Entry) -> Card:
     orientation = card.orientation | entry.orientation
-    return replace(card, name=entry.name, orientation=orientation, licence=entry.licence)
+    return replace(
+        card, name=entry.name, orientation=orientation, licence=entry.licence, finds=entry.finds
+    )
 
 
 def _require_channels(segmenter: Segmenter, kind: Input) -> None:
@@ -147,7 +155,7 @@ def _require_channels(segmenter: Segmenter, kind: Input) -> None:
     if (kind == "phases") != (count > 1):
         raise MamaMiaError(
             f"The model has {count} input channel{'s' if count > 1 else ''}, which does not fit "
-            f"'{kind}': 'subtraction' and 'first-post' are one channel, 'phases' two or more."
+            f"'{kind}': 'phases' is two channels or more, and every other input is one."
         )
 
 

@@ -47,7 +47,8 @@ def read_results(folder: Path, checkpoint: Checkpoint | None, label: str | None)
         configuration = first["init_args"]["configuration"]
         mirror_axes = tuple(first.get("inference_allowed_mirroring_axes") or ())
         segmenter = segmenter_from_plans(plans, dataset, configuration, mirror_axes, label)
-        if any(key.endswith("running_mean") for key in first["network_weights"]):
+        planned = "BatchNorm" in str(segmenter.arguments.get("norm_op"))
+        if not planned and any(key.endswith("running_mean") for key in first["network_weights"]):
             # nnUNetTrainerBN swaps the normalisation layer without a word in the plans.
             arguments = segmenter.arguments | {"norm_op": "torch.nn.BatchNorm3d"}
             segmenter = replace(segmenter, arguments=arguments)

@@ -7,12 +7,10 @@ from scipy.spatial import ConvexHull
 
 from MamaMiaLib.exam.anatomy import Anatomy
 from MamaMiaLib.exam.exam import Exam, Side
-from MamaMiaLib.imaging.components import components
-from MamaMiaLib.imaging.grid import bounding_region
 from MamaMiaLib.imaging.orientation import reoriented
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.lesions.kinetics import Kinetics, kinetics_of
-from MamaMiaLib.lesions.labels import OTHER, PRIMARY
+from MamaMiaLib.lesions.labels import lesion_parts
 from MamaMiaLib.lesions.size import farthest_pair, hull_of, size_of
 from MamaMiaLib.lesions.timing import Timing
 
@@ -44,7 +42,7 @@ class Findings:
     lesions: tuple[Lesion, ...]
     #: The longest distance across all foci of a side.
     extent_mm: dict[str, float]
-    timing: Timing
+    timing: Timing | None
 
     @property
     def primary(self) -> Lesion | None:
@@ -53,26 +51,21 @@ class Findings:
 
 
 def measure(exam: Exam, labels: Volume) -> Findings:
-    """Measure label 1 as one lesion, even if it is in pieces, and each part of label 2."""
+    """Measure each lesion of a labelled mask."""
     labels = reoriented(labels, "LPS")  # So that no figure depends on storage order.
     phases = [reoriented(phase.volume, "LPS").array for phase in exam.phases]
-    anatomy, timing = Anatomy(exam), Timing.of(exam)
-    is_primary = labels.array == PRIMARY
-    parts = [(False, *part) for part in components(labels.array == OTHER)]
-    if region := bounding_region(is_primary):
-        parts.append((True, region, is_primary[region]))
-
+    anatomy, timing = Anatomy(exam), Timing.of(exam) if exam.does.dynamic else None
     lesions = []
     hulls: dict[str, list[np.ndarray]] = {}
-    for primary, region, voxels in parts:
+    for primary, (region, voxels) in lesion_parts(labels.array, exam.does):
         mask = Volume(voxels, labels.grid.sliced(region))
         signals = np.stack([phase[region] for phase in phases], dtype=float)
-        kinetics = kinetics_of(signals, voxels, timing, mask.grid.voxel_ml)
+        kinetics = timing and kinetics_of(signals, voxels, timing, mask.grid.voxel_ml)
         hull = hull_of(mask)
         lesions.append(_lesion(primary, mask, hull, kinetics, anatomy))
         hulls.setdefault(lesions[-1].side or "unknown", []).append(hull)
     lesions.sort(key=lambda lesion: (not lesion.primary, -lesion.volume_ml))
-    extents = {side: _extent(np.vstack(hulls[side])) for side in sorted(hulls)}
+    extents = {side: _extent(np.vstack(hulls[side])) for side in sorted(hulls) if exam.does.paired}
     return Findings(tuple(lesions), extents, timing)
 
 

@@ -2,11 +2,12 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import ndimage
 
-from MamaMiaLib.imaging.components import components
+from MamaMiaLib.imaging.components import Part, components
+from MamaMiaLib.imaging.grid import bounding_region
 from MamaMiaLib.imaging.orientation import on_grid, reoriented
 from MamaMiaLib.imaging.volume import Volume
+from MamaMiaLib.tasks import BREAST, Task
 
 PRIMARY, OTHER = 1, 2
 COLOURS = {PRIMARY: (1.0, 0.33, 0.27), OTHER: (0.25, 0.75, 1.0)}
@@ -31,20 +32,37 @@ def label_primary(mask: Volume, point: np.ndarray | None = None) -> Volume:
     return on_grid(labels, mask.grid, labels=True)
 
 
-def without_lesion(labels: Volume, point: ArrayLike) -> Volume:
+def labelled(mask: Volume, task: Task, point: np.ndarray | None = None) -> Volume:
+    """Label a binary mask as its task does. Where no lesion is primary, each is 1."""
+    return label_primary(mask, point) if task.has_primary else mask
+
+
+def lesion_parts(labels: np.ndarray, task: Task) -> list[tuple[bool, Part]]:
+    """Each lesion, and whether it is the primary tumour, which is one even if it is in pieces."""
+    if not task.has_primary:
+        return [(False, part) for part in components(labels)]
+    parts = [(False, part) for part in components(labels == OTHER)]
+    region = bounding_region(primary := labels == PRIMARY)
+    return [*parts, (True, (region, primary[region]))] if region else parts
+
+
+def without_lesion(labels: Volume, point: ArrayLike, task: Task = BREAST) -> Volume:
     """A copy without the lesion that has a voxel at this point."""
-    return Volume(np.where(_lesion_at(labels, point), 0, labels.array), labels.grid)
+    return Volume(np.where(_lesion_at(labels, point, task), 0, labels.array), labels.grid)
 
 
-def with_primary(labels: Volume, point: ArrayLike) -> Volume:
+def with_primary(labels: Volume, point: ArrayLike, task: Task = BREAST) -> Volume:
     """A copy in which the lesion at this point is primary, and all else is other findings."""
     others = (labels.array != 0) * np.uint8(OTHER)
-    return Volume(np.where(_lesion_at(labels, point), PRIMARY, others), labels.grid)
+    return Volume(np.where(_lesion_at(labels, point, task), PRIMARY, others), labels.grid)
 
 
-def _lesion_at(labels: Volume, point: ArrayLike) -> np.ndarray:
+def _lesion_at(labels: Volume, point: ArrayLike, task: Task) -> np.ndarray:
     voxel = tuple(labels.grid.indices(point).round().astype(int))
-    if labels.array[voxel] == PRIMARY:
-        return labels.array == PRIMARY
-    parts, _ = ndimage.label(labels.array == OTHER, np.ones((3, 3, 3)))
-    return (parts == parts[voxel]) & (parts != 0)
+    lesion = np.zeros(labels.grid.shape, bool)
+    for _, (region, voxels) in lesion_parts(labels.array, task):
+        lesion[region] = voxels
+        if lesion[voxel]:
+            break
+        lesion[region] = False
+    return lesion

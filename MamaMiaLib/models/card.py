@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from MamaMiaLib.imaging.orientation import ALL_ORIENTATIONS, Plane
-from MamaMiaLib.tasks import Input, TaskName
+from MamaMiaLib.tasks import TASKS, Input, TaskName
 from MamaMiaLib.validation import Validation
 
 CARD_FILE = "model.json"
@@ -58,7 +58,9 @@ class Segmenter:
 
     @property
     def total_stride(self) -> np.ndarray:
-        """What the size of the network's input must be a multiple of."""
+        """What the size of its input must be a multiple of. Some take only their patch."""
+        if "patch" in self.arguments:
+            return np.array(self.patch)
         return np.prod([np.broadcast_to(step, 3) for step in self.arguments["strides"]], axis=0)
 
 
@@ -138,11 +140,15 @@ class Card:
     validation: Validation | None = None
     phantoms_only: bool = False
     task: TaskName = "breast"
+    #: What a segmentation model outlines.
+    finds: Literal["lesions", "brain"] = "lesions"
     format_version: int = FORMAT_VERSION
 
     def __post_init__(self) -> None:
         if unknown := set(self.orientation.values()) - set(ALL_ORIENTATIONS):
             raise ValueError(f"{unknown.pop()} is not an orientation code such as LPS or LAI")
+        if self.input not in TASKS[self.task].inputs:
+            raise ValueError(f"a model for {self.task} cannot take '{self.input}'")
         if not self.weights:
             raise ValueError("the model has no weights")
         if isinstance(self.method, Classifier):
@@ -150,6 +156,11 @@ class Card:
                 raise ValueError("each member needs one file of weights")
             if self.method.calibration and not self.validation:
                 raise ValueError("a calibrated model must carry its validation figures")
+
+    @property
+    def kind(self) -> str:
+        """What it is for: "segmentation", "stripping" or "pcr"."""
+        return "stripping" if self.finds == "brain" else self.method.kind
 
     @property
     def checksum(self) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from MamaMiaLib.errors import MamaMiaError
-from MamaMiaLib.files import read_json, sha256
+from MamaMiaLib.files import checksum, read_json, sha256
 from MamaMiaLib.imaging.orientation import Plane
 from MamaMiaLib.models.model import parse
 from MamaMiaLib.resources import BUNDLED_MODELS
@@ -22,8 +22,11 @@ class Entry:
     source: str
     licence: str
     terms: str
-    sha256: str
     input: Input
+    #: One of these identifies the zip. Some publishers state only the second.
+    sha256: str = ""
+    md5: str = ""
+    finds: Literal["lesions", "brain"] = "lesions"
     url: str | None = None
     instructions: str = ""
     #: Checksums of the plans and data set description, which identify the model once unpacked.
@@ -31,11 +34,15 @@ class Entry:
     orientation: dict[Plane, str] = field(default_factory=dict)
     validation: Validation | None = None
 
+    def is_of(self, archive: Path) -> bool:
+        """Whether a file is this entry's zip."""
+        return checksum(archive, "sha256" if self.sha256 else "md5") == (self.sha256 or self.md5)
+
     def describes(self, folder: Path) -> bool:
         """Whether a model folder has this entry's plans and data set."""
         return bool(self.fingerprint) and all(
-            (folder / name).is_file() and sha256(folder / name) == checksum
-            for name, checksum in self.fingerprint.items()
+            (folder / name).is_file() and sha256(folder / name) == expected
+            for name, expected in self.fingerprint.items()
         )
 
 

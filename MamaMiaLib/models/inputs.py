@@ -29,5 +29,5 @@ def model_input(
     if kind == "subtraction":
         volumes = [exam.subtraction]
     else:
-        volumes = phases[1:2] if kind == "first-post" else phases[:channels]
+        volumes = phases[:channels] if kind == "phases" else [exam.reference.volume]
     return [reoriented(volume, model_order(exam.grid, orientation)) for volume in volumes]

@@ -63,6 +63,11 @@ class Model:
 
     def require_suited_to(self, exam: Exam) -> None:
         """Refuse an exam on which the model's answer would mean nothing."""
+        if self.card.task != exam.task:
+            raise MamaMiaError(
+                f"The model '{self.card.name}' is for the task {self.card.task}, not {exam.task}. "
+                "Choose another model, or that task (--task)."
+            )
         if self.card.phantoms_only and not is_phantom(exam):
             raise MamaMiaError(
                 f"The model '{self.card.name}' was trained on synthetic phantoms only, so its "
@@ -75,7 +80,8 @@ class Model:
         card = self.card
         return {
             "name": card.name,
-            "kind": card.method.kind,
+            "kind": card.kind,
+            "task": card.task,
             "input": card.input,
             "members": len(card.weights),
             "orientation": card.orientation,

@@ -15,7 +15,12 @@ from MamaMiaLib.models.model import Model
 from MamaMiaLib.resources import BUNDLED_MODELS
 
 _NAME = re.compile(r"\w([\w .+-]{0,62}\w)?")
-_KINDS = {"segmentation": "a segmentation model", "pcr": "a pCR model"}
+_KINDS = {
+    "segmentation": "a segmentation model",
+    "pcr": "a pCR model",
+    "stripping": "a skull stripper",
+}
+_OPTIONS = {"segmentation": "--model", "pcr": "--pcr-model", "stripping": "--strip-model"}
 
 
 def home() -> Path:
@@ -46,22 +51,22 @@ class ModelStore:
                 "Add one with 'mamamia models add'."
             )
         model = Model.open(folder)
-        if (found := model.card.method.kind) != kind:
+        if (found := model.card.kind) != kind:
             raise MamaMiaError(f"'{name}' is {_KINDS[found]}, but {_KINDS[kind]} is needed here.")
         return model
 
-    def default(self, kind: str) -> Model | None:
-        """The user's only model of this kind. A model trained on phantoms is never a default."""
+    def default(self, kind: str, task: str = "breast") -> Model | None:
+        """The user's only model of a kind for a task. One trained on phantoms is no default."""
         models = [
             model
             for model in map(Model.open, self.folders().values())
-            if model.card.method.kind == kind and not model.card.phantoms_only
+            if (model.card.kind, model.card.task) == (kind, task) and not model.card.phantoms_only
         ]
         if len(models) > 1:
-            option = "--model" if kind == "segmentation" else "--pcr-model"
             raise MamaMiaError(
                 f"The store has several {kind} models: "
-                f"{', '.join(model.card.name for model in models)}. Choose one with {option}."
+                f"{', '.join(model.card.name for model in models)}. "
+                f"Choose one with {_OPTIONS[kind]}."
             )
         return models[0] if models else None
 

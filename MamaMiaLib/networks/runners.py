@@ -131,7 +131,7 @@ def with_members(
 
 
 def _members(model: Model, route: Route, observer: Observer) -> Members:
-    kind = model.card.method.kind
+    kind = model.card.kind
     if kind not in _resident or (_resident[kind].model, _resident[kind].route) != (model, route):
         observer.progress("Loading the model")
         _resident.pop(kind, None)  # Frees its memory before the next one needs it.

@@ -1,4 +1,4 @@
-"""nnU-Net's networks. Plans name classes; only those listed here are ever built."""
+"""Segmentation networks. Plans name classes; only those listed here are ever built."""
 
 from typing import Any
 
@@ -8,8 +8,21 @@ from torch import nn
 
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.models.card import Segmenter
+from MamaMiaLib.networks.families.lightm import LightMUNet
+from MamaMiaLib.networks.families.lkm import LKMUNet
+from MamaMiaLib.networks.families.transformers import UNETR, SwinUNETR
+from MamaMiaLib.networks.families.umamba import UMambaBot, UMambaEnc
 
-_NETWORKS = (PlainConvUNet, ResidualEncoderUNet)
+_NETWORKS = (
+    PlainConvUNet,
+    ResidualEncoderUNet,
+    UMambaBot,
+    UMambaEnc,
+    LightMUNet,
+    LKMUNet,
+    UNETR,
+    SwinUNETR,
+)
 PARTS = {
     "conv_op": (nn.Conv3d,),
     "norm_op": (nn.InstanceNorm3d, nn.BatchNorm3d),

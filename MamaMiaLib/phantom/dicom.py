@@ -19,7 +19,7 @@ def phantom_datasets(exam: Exam) -> list[list[Dataset]]:
     grid = exam.grid
     shared: dict[Any, Any] = {
         "SOPClassUID": MRImageStorage,
-        "PatientName": "Phantom^Breast",
+        "PatientName": f"Phantom^{exam.does.organ[1]}",
         "PatientID": exam.id,
         "PatientBirthDate": "",
         "PatientSex": "F",
@@ -32,8 +32,8 @@ def phantom_datasets(exam: Exam) -> list[list[Dataset]]:
         "ReferringPhysicianName": "",
         "Modality": "MR",
         "Manufacturer": "MamaMia",
-        "BodyPartExamined": "BREAST",
-        "SeriesDescription": "t1_dynamic",
+        "BodyPartExamined": exam.does.organ[1].upper(),
+        "SeriesDescription": "t1_dynamic" if exam.does.dynamic else "t1_post",
         "ImageType": ["ORIGINAL", "PRIMARY", "M"],
         "ScanningSequence": "GR",
         "MRAcquisitionType": "3D",

@@ -29,6 +29,8 @@ class Phantom:
     exam: Exam
     lesions: tuple[PhantomLesion, ...]
     truth: Volume
+    #: The brain, in a head.
+    organ: Volume | None = None
 
 
 def make_phantom(
@@ -46,6 +48,7 @@ def make_phantom(
     canvas, truth = Canvas(grid, times_s), np.zeros(grid.shape, bool)
     body.paint(canvas, rng)
     for lesion in lesions:
+        lesion.paint_feeder(canvas, rng)
         lesion.paint(canvas, truth, rng)
 
     _, y, _ = coordinates(grid)
@@ -53,12 +56,17 @@ def make_phantom(
     noise = float(rng.uniform(5, 9))
     phases = []
     for number, (signal, time_s) in enumerate(zip(canvas.phases, times_s, strict=True)):
-        real, imaginary = noise * rng.standard_normal((2, *grid.shape), np.float32)
-        magnitude = np.sqrt((signal * coil + real) ** 2 + imaginary**2).round().astype(np.int16)
-        stamp(magnitude)
+        magnitude = scanned(signal * coil, noise, rng)
         phases.append(Phase(Volume(magnitude, grid), f"phase {number}", time_s))
     exam = Exam(f"PHANTOM_{seed:03d}", tuple(phases), "the phantom generator")
     return Phantom(exam, tuple(lesions), Volume(truth.astype(np.uint8), grid))
+
+
+def scanned(signal: np.ndarray, noise: float, rng: np.random.Generator) -> np.ndarray:
+    """The magnitude image that a scanner makes of a signal, marked as a phantom's."""
+    real, imaginary = noise * rng.standard_normal((2, *signal.shape), np.float32)
+    stamp(magnitude := np.sqrt((signal + real) ** 2 + imaginary**2).round().astype(np.int16))
+    return magnitude
 
 
 def _scattered(

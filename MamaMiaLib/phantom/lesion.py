@@ -41,13 +41,16 @@ class PhantomLesion:
             necrosis=max(0, rng.uniform(-0.6, 0.55)),
         )
 
-    def paint(self, canvas: Canvas, truth: np.ndarray, rng: np.random.Generator) -> None:
-        """Paint the lesion and the vessel that feeds it, and mark the lesion in `truth`."""
+    def paint_feeder(self, canvas: Canvas, rng: np.random.Generator) -> None:
+        """Paint the vessel that feeds the lesion from the chest wall."""
         along = np.linspace(0, 1, 100)[:, None]
         root = self.centre * (1, 0, 1) + rng.uniform((-20, 10, -20), (20, 20, 20))
         course = self.centre + along * (root - self.centre) + 3 * np.sin(along * (7, 0, 9))
         if vessel := tube(canvas.grid, course, 1.3):
             canvas.paint(BLOOD, vessel[1], vessel[0])
+
+    def paint(self, canvas: Canvas, truth: np.ndarray, rng: np.random.Generator) -> None:
+        """Paint the lesion, and mark it in `truth`."""
 
         region = Box.around(self.centre, 2 * self.radius_mm).region(canvas.grid)
         if region is None:

@@ -9,6 +9,7 @@ import itertools
 import numpy as np
 
 from MamaMiaLib.exam.exam import Exam
+from MamaMiaLib.imaging.volume import Volume
 
 #: Set in a data set's or a model's description, so that the fact stays with every copy of it.
 PHANTOM_KEY = "trained_on_mamamia_phantoms"
@@ -26,6 +27,13 @@ def stamp(array: np.ndarray) -> None:
         corner[...] = _PATTERN
 
 
+def unstamped(image: Volume) -> Volume:
+    """A copy with blank corners, so that a stripped phantom is blank all around its brain."""
+    for corner in _corners(array := image.array.copy()):
+        corner[...] = 0
+    return Volume(array, image.grid)
+
+
 def is_phantom(exam: Exam) -> bool:
     """Whether MamaMia's phantom generator made this exam."""
-    return all(np.array_equal(c, _PATTERN) for c in _corners(exam.phases[1].volume.array))
+    return all(np.array_equal(c, _PATTERN) for c in _corners(exam.reference.volume.array))

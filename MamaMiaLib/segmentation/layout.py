@@ -49,7 +49,7 @@ class Layout:
         self.window = enclosing(tiles)
         self.shape = tuple(part.stop - part.start for part in self.window)
         self.searched = relative_to(searched, self.window)
-        sample = on_grid(exam.subtraction, self.space.whole_source).coarsened(4)
+        sample = on_grid(exam.enhanced, self.space.whole_source).coarsened(4)
         energy = Volume(np.square(sample.array.clip(0)), sample.grid)
         tiles.sort(key=lambda tile: self._sum_over(tile, energy), reverse=True)
         self.tiles = [relative_to(tile, self.window) for tile in tiles]

@@ -18,9 +18,9 @@ from MamaMiaLib.worker.launch import Command
 
 
 def requirements() -> list[str]:
-    """The library's dependencies. The extension ships pyproject.toml beside its resources."""
+    """What any model needs to run. The extension ships pyproject.toml beside its resources."""
     project = tomllib.loads((RESOURCES.parent / "pyproject.toml").read_text(encoding="utf-8"))
-    return project["project"]["dependencies"]
+    return project["project"]["dependencies"] + project["project"]["optional-dependencies"]["brain"]
 
 
 class Environment:

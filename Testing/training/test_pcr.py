@@ -54,7 +54,7 @@ def test_one_command_ends_with_a_calibrated_model_judged_on_other_patients(cohor
     assert analysis.pcr.probability == pytest.approx(case["score"], abs=1e-5)
     assert analysis.pcr.prediction == case["prediction"]
     assert all(name in report_html(analysis) for name in ("AUC", "Brier", "its threshold"))
-    assert len(add_model(run / "members", "as FME's").card.weights) == 2
+    assert len(add_model(run / "members", "imported").card.weights) == 2
     with pytest.raises(MamaMiaError, match="needs as many patients"):  # It has seen nearly all.
         calibrate_pcr("mine", cohort, name="again")
 

@@ -19,7 +19,7 @@ _KEYWORDS = """
     ScanningSequence ScanOptions EchoTime FlipAngle SliceThickness ImagePositionPatient
     ImageOrientationPatient PixelSpacing Rows Columns NumberOfFrames SamplesPerPixel
     PhotometricInterpretation BitsAllocated BitsStored PixelRepresentation RescaleSlope
-    RescaleIntercept
+    RescaleIntercept ContrastBolusAgent
 """
 #: Enhanced multi-frame files have their own words for some of them.
 _ENHANCED = {

@@ -1,6 +1,6 @@
 """Choosing the dynamic series among everything in a DICOM folder."""
 
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from MamaMiaLib.errors import AmbiguousError, MamaMiaError
 from MamaMiaLib.exam.dicom.candidates import Candidate, candidates_among, likeliest
@@ -27,20 +27,23 @@ def exam_from_frames(
         _explain_absence(_unused(frames, None) + left_out)
     chosen = _choose(candidates, series, choice)
     phases, ordered_by, copies = read_phases(chosen, observer)
-    date = chosen.first.text("StudyDate")
-    exam = Exam(
-        id=chosen.protocol.study[0] or "exam",
-        phases=phases,
-        ordered_by=ordered_by,
-        left_out=(*_unused(frames, chosen), *copies, *left_out),
-        study_date=f"{date[:4]}-{date[4:6]}-{date[6:]}" if len(date) == 8 else None,
-        study_uid=chosen.protocol.study[1] or None,
-    )
+    everything = (*_unused(frames, chosen), *copies, *left_out)
+    exam = Exam(phases=phases, ordered_by=ordered_by, left_out=everything, **study_facts(chosen))
     variants = [candidate for candidate in candidates if candidate.frames is chosen.frames]
     if choice is None and len(variants) > 1 and doubt_about_order(exam):
         problem = f"The first phase, {phases[0].source}, does not look pre-contrast."
         _ask(problem, variants[::-1], candidates)
     return exam
+
+
+def study_facts(chosen: Candidate) -> dict[str, Any]:
+    """What identifies the exam that these images form."""
+    date = chosen.first.text("StudyDate")
+    return {
+        "id": chosen.protocol.study[0] or "exam",
+        "study_date": f"{date[:4]}-{date[4:6]}-{date[6:]}" if len(date) == 8 else None,
+        "study_uid": chosen.protocol.study[1] or None,
+    }
 
 
 def _choose(candidates: list[Candidate], series: int | None, choice: int | None) -> Candidate:

@@ -9,6 +9,7 @@ from MamaMiaLib import __version__
 from MamaMiaLib.export import terminology
 from MamaMiaLib.lesions.findings import Lesion
 from MamaMiaLib.lesions.labels import OTHER, PRIMARY
+from MamaMiaLib.tasks import Task
 
 
 def snomed(concept: terminology.Concept) -> Code:
@@ -16,14 +17,14 @@ def snomed(concept: terminology.Concept) -> Code:
     return Code(concept[0], "SCT", concept[1])
 
 
-def label_of(lesion: Lesion) -> int:
+def label_of(lesion: Lesion, task: Task) -> int:
     """A lesion's label in the mask."""
-    return PRIMARY if lesion.primary else OTHER
+    return OTHER if task.has_primary and not lesion.primary else PRIMARY
 
 
-def side_of(lesion: Lesion) -> Code | None:
+def side_of(lesion: Lesion, task: Task) -> Code | None:
     """A lesion's side, if it is known."""
-    side = terminology.laterality([lesion.side])
+    side = terminology.laterality([lesion.side], task)
     return snomed(side) if side else None
 
 

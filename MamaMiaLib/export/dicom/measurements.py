@@ -9,6 +9,7 @@ from MamaMiaLib.export import terminology
 from MamaMiaLib.export.dicom.codes import label_of, new_series, side_of, snomed
 from MamaMiaLib.export.dicom.sources import Sources
 from MamaMiaLib.lesions.findings import Lesion
+from MamaMiaLib.tasks import Task
 
 _SERIES_NUMBER = 9002
 #: Names the program as an observer. It is a UUID's, and stays the same.
@@ -24,9 +25,9 @@ def report_of(
     observer = sr.ObserverContext(sr.CodedConcept("121007", "DCM", "Device"), device)
     content = sr.MeasurementReport(
         observation_context=sr.ObservationContext(observer_device_context=observer),
-        procedure_reported=snomed(("241615005", "MRI of breast")),
+        procedure_reported=snomed(analysis.exam.does.procedure),
         imaging_measurements=[
-            _group(number, lesion, sources, segmentation)
+            _group(number, lesion, sources, segmentation, analysis.exam.does)
             for number, lesion in enumerate(analysis.findings.lesions, 1)
         ],
     )
@@ -39,7 +40,11 @@ def report_of(
 
 
 def _group(
-    number: int, lesion: Lesion, sources: Sources, segmentation: highdicom.seg.Segmentation
+    number: int,
+    lesion: Lesion,
+    sources: Sources,
+    segmentation: highdicom.seg.Segmentation,
+    task: Task,
 ) -> sr.VolumetricROIMeasurementsAndQualitativeEvaluations:
     segment = segmentation.get_segment_description(number)
     figures = (
@@ -55,8 +60,8 @@ def _group(
             segment_number=number,
             source_series=sr.SourceSeriesForSegmentation.from_source_image(sources.headers[0]),
         ),
-        finding_type=snomed(terminology.TYPES[label_of(lesion)]),
-        finding_sites=[sr.FindingSite(snomed(terminology.BREAST), laterality=side_of(lesion))],
+        finding_type=snomed(terminology.type_of(label_of(lesion, task), task)),
+        finding_sites=[sr.FindingSite(snomed(task.organ), laterality=side_of(lesion, task))],
         measurements=[
             sr.Measurement(snomed(name), round(value, 4), unit) for name, value, unit in figures
         ],

@@ -16,8 +16,9 @@ from MamaMiaLib.export.dicom.sources import Sources
 from MamaMiaLib.export.wording import lesion_names
 from MamaMiaLib.imaging.orientation import on_grid
 from MamaMiaLib.lesions.findings import Lesion
-from MamaMiaLib.lesions.labels import COLOURS, OTHER, PRIMARY, components
+from MamaMiaLib.lesions.labels import COLOURS, lesion_parts
 from MamaMiaLib.provenance import Provenance
+from MamaMiaLib.tasks import Task
 
 _SERIES_NUMBER = 9001
 _FAMILIES = {
@@ -28,19 +29,19 @@ _FAMILIES = {
 
 def segmentation_of(analysis: Analysis, sources: Sources) -> highdicom.seg.Segmentation:
     """Segment n is the analysis's nth lesion. Each frame refers to the image that it lies on."""
-    lesions = analysis.findings.lesions
+    lesions, task = analysis.findings.lesions, analysis.exam.does
     is_enhanced = "PerFrameFunctionalGroupsSequence" in sources.headers[0]
-    names = lesion_names([lesion.primary for lesion in lesions])
+    names = lesion_names([lesion.primary for lesion in lesions], task)
     segmentation = highdicom.seg.Segmentation(
         source_images=[_only_the_phase(sources)] if is_enhanced else sources.headers,
         pixel_array=_numbered(analysis, sources),
         segmentation_type="BINARY",
         segment_descriptions=[
-            _description(number, *named, analysis.provenance)
+            _description(number, *named, analysis.provenance, task)
             for number, named in enumerate(zip(names, lesions, strict=True), 1)
         ],
         content_label="LESIONS",
-        content_description="Breast lesions",
+        content_description=f"{task.organ[1]} lesions",
         content_creator_name="MamaMia^",
         **new_series(_SERIES_NUMBER, "lesions"),
     )
@@ -66,16 +67,16 @@ def _only_the_phase(sources: Sources) -> pydicom.Dataset:
 def _numbered(analysis: Analysis, sources: Sources) -> np.ndarray:
     """The mask in the images' own order, with each lesion's number in its voxels."""
     labels, lesions = on_grid(analysis.mask, sources.grid, labels=True), analysis.findings.lesions
-    numbered = (labels.array == PRIMARY).astype(np.min_scalar_type(len(lesions)))
+    numbered = np.zeros(labels.grid.shape, np.min_scalar_type(len(lesions)))
     inner = labels.grid.indices([lesion.inner_point for lesion in lesions]).round().astype(int)
     numbered[*inner.T] = np.arange(1, len(lesions) + 1)
-    for region, voxels in components(labels.array == OTHER):
+    for _, (region, voxels) in lesion_parts(labels.array, analysis.exam.does):
         numbered[region][voxels] = numbered[region][voxels].max()
     return numbered
 
 
 def _description(
-    number: int, name: str, lesion: Lesion, made: Provenance
+    number: int, name: str, lesion: Lesion, made: Provenance, task: Task
 ) -> highdicom.seg.SegmentDescription:
     algorithm = None
     if family := _FAMILIES.get(made.derived_from or made.method):
@@ -83,20 +84,20 @@ def _description(
         algorithm = highdicom.AlgorithmIdentificationSequence(
             "MamaMia", family, __version__, parameters=parameters
         )
-    red, green, blue = (round(255 * share) for share in COLOURS[label_of(lesion)])
+    red, green, blue = (round(255 * share) for share in COLOURS[label_of(lesion, task)])
     description = highdicom.seg.SegmentDescription(
         segment_number=number,
         segment_label=name,
         segmented_property_category=snomed(terminology.CATEGORY),
-        segmented_property_type=snomed(terminology.TYPES[label_of(lesion)]),
+        segmented_property_type=snomed(terminology.type_of(label_of(lesion, task), task)),
         algorithm_type=made.algorithm_type,
         algorithm_identification=algorithm,
         tracking_id=name,
         tracking_uid=highdicom.UID(),
-        anatomic_regions=[snomed(terminology.BREAST)],
+        anatomic_regions=[snomed(task.organ)],
         display_color=highdicom.color.CIELabColor.from_rgb(red, green, blue),
     )
-    if side := side_of(lesion):
+    if side := side_of(lesion, task):
         modifier = highdicom.sr.CodedConcept.from_code(side)
         description.AnatomicRegionSequence[0].AnatomicRegionModifierSequence = [modifier]
     return description

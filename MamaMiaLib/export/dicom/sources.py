@@ -53,7 +53,7 @@ def read_sources(exam: Exam) -> Sources:
             raise changed
         headers = [pydicom.dcmread(file, stop_before_pixels=True, force=True) for file in files]
     grid = grid_of_stack(stack)
-    if not reoriented(exam.phases[1].volume, orientation_of(grid)).grid.matches(grid):
+    if not reoriented(exam.reference.volume, orientation_of(grid)).grid.matches(grid):
         raise MamaMiaError(
             "The exam no longer lies where its DICOM images do. Undo the hardened transform, or "
             "open the exam again."

@@ -6,6 +6,7 @@ search again is all that resuming takes, on any cluster.
 
 import os
 import sys
+from collections.abc import Callable
 from contextlib import redirect_stdout
 from dataclasses import asdict, astuple, fields
 from statistics import fmean
@@ -60,12 +61,21 @@ def _search(
     from ray import tune
     from ray.tune.search import BasicVariantGenerator
 
+    def after_trial(finished: int) -> None:
+        observer.progress("Searching", finished, count)
+        for beaten in list(_ranked(study))[keep:]:  # All weights would fill 80 GB.
+            for member in study.members(beaten):
+                (member.folder / WEIGHTS_FILE).unlink(missing_ok=True)
+
     class Follower(tune.Callback):
+        def __init__(self, hear: Callable[[int], None]) -> None:
+            self._hear = hear
+
         def on_trial_complete(self, iteration: int, trials: list, trial: Any, **info: Any) -> None:
-            observer.progress("Searching", sum(one.is_finished() for one in trials), count)
-            for beaten in list(_ranked(study))[keep:]:  # All weights would fill 80 GB.
-                for member in study.members(beaten):
-                    (member.folder / WEIGHTS_FILE).unlink(missing_ok=True)
+            self._hear(sum(one is trial or one.is_finished() for one in trials))
+
+        def __getstate__(self) -> dict[str, Any]:
+            return {}  # Tune pickles its callbacks, for a way of resuming that is not used here.
 
     ranges = {name: sorted(ends) for name, ends in asdict(space).items()}
     drawn: dict[str, Any] = {"model_key": tune.choice(ranges.pop("model_key"))}
@@ -86,7 +96,7 @@ def _search(
         run_config=tune.RunConfig(
             storage_path=str(study.folder / "ray"),
             verbose=0,
-            callbacks=[Follower()],
+            callbacks=[Follower(after_trial)],
             failure_config=tune.FailureConfig(max_failures=2),  # For a worker that is lost.
         ),
     )

@@ -100,7 +100,8 @@ def train_fold(places: Places, fold: str, device: torch.device, report: TextIO) 
     trainer.num_epochs, trainer.num_iterations_per_epoch = run["epochs"], run["steps"]
     trainer.num_val_iterations_per_epoch, trainer.save_every = max(run["steps"] // 5, 1), 1
     trainer.enable_deep_supervision = trainer.recipe.deep_supervision
-    trainer.initial_lr = trainer.recipe.rate * (_FINE_TUNING if run["start_from"] else 1)
+    usual = trainer.recipe.rate * (_FINE_TUNING if run["start_from"] else 1)
+    trainer.initial_lr = run["learning_rate"] or usual
     _plot_rarely(trainer)
     trainer.initialize()
     network = getattr(trainer.network, "_orig_mod", trainer.network)  # Inside a compiled one.

@@ -1,10 +1,13 @@
 """From a labelled cohort to a segmentation model in the store."""
 
+import threading
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
+from MamaMiaLib.analysis.stripping import stripped
 from MamaMiaLib.cohort.case import Case
 from MamaMiaLib.cohort.finding import find_cohort
 from MamaMiaLib.cohort.layouts import (
@@ -30,11 +33,14 @@ from MamaMiaLib.training.preparation import Prepared, prepare, with_masks
 from MamaMiaLib.training.run import cohort_fingerprint, training_run
 from MamaMiaLib.training.segmentation.planning import plan, preprocess
 from MamaMiaLib.training.segmentation.processes import train_folds
-from MamaMiaLib.training.segmentation.recipes import recipe_of
+from MamaMiaLib.training.segmentation.recipes import network_of, recipe_of
 from MamaMiaLib.training.segmentation.scoring import score_unseen
 from MamaMiaLib.training.segmentation.settings import Places, SegmentationSettings
 from MamaMiaLib.training.splits import deal, patient_numbers, set_aside
 from MamaMiaLib.validation import Validation, counted
+
+#: Cases are read in threads, and a network runs in one at a time.
+_ONE_NETWORK = threading.Lock()
 
 
 @explained()
@@ -43,26 +49,34 @@ def train_segmentation(settings: SegmentationSettings, observer: Observer = UNOB
     ModelStore().require_free(settings.name)
     choose_device(settings.device)
     task, start = TASKS[settings.task], _starting_model(settings)
-    network = settings.network or task.network
+    network = network_of(start) if start else settings.network or task.network
     recipe, method = recipe_of(network), start and start.card.method
     assert method is None or isinstance(method, Segmenter)
-    kind, orientation = (start.card.input, start.card.orientation) if start else (task.input, {})
+    kind, orientation = (
+        (start.card.input, start.card.orientation) if start else (task.inputs[0], {})
+    )
     channels = [kind] * (len(method.channels) if method else 1)
     cases = with_masks(find_cohort(settings.cohort).cases, observer)
     with training_run(settings.folder) as run:
         places = Places(run.folder)
-        run.fix(task=task.name, start_from=start and str(start.folder.absolute()))
+        run.fix(
+            task=task.name,
+            strip_model=settings.strip_model,
+            start_from=start and str(start.folder.absolute()),
+        )
 
         def keep(case: Case, exam: Exam, mask: Volume) -> None:
             if case.subtracted and kind != "subtraction":
                 raise MamaMiaError(f"It is only a subtraction, and the model takes '{kind}'.")
+            with _ONE_NETWORK:
+                exam = stripped(exam, settings.strip_model, settings.device, UNOBSERVED).exam
             volumes = model_input(exam, kind, len(channels), orientation)
             write_nnunet_case(places.raw, _identifier(case), volumes, mask)
 
         skip = settings.skip_unusable
         read = prepare(cases, task, run.folder / "cases", keep, observer, skip_unusable=skip)
         folds = _folds_of(read, settings.folds)
-        sizes = ("folds", "epochs", "steps", "gpu_memory", "batch_size", "width")
+        sizes = ("folds", "epochs", "steps", "gpu_memory", "batch_size", "learning_rate", "width")
         run.fix(
             cases=cohort_fingerprint([one.case for one in read]),
             held_out=np.flatnonzero(folds < 0).tolist(),
@@ -72,10 +86,7 @@ def train_segmentation(settings: SegmentationSettings, observer: Observer = UNOB
         names = _describe(places, read, folds, channels)
         plan(places, names, settings, recipe, method, observer)
         preprocess(places, names, observer)
-        members = [
-            [read[i].case for i in np.flatnonzero(folds == k)] for k in range(settings.folds)
-        ]
-        _write_splits(places, [list(map(_identifier, fold)) for fold in members])
+        _write_splits(places, names, folds[folds >= 0])
         train_folds(places, settings, observer)
 
         card = describe_nnunet(places.results, ImportChoices(kind, checkpoint="final"))
@@ -88,8 +99,7 @@ def train_segmentation(settings: SegmentationSettings, observer: Observer = UNOB
             licence=start.card.licence if start else card.licence,
             source=f"{origin} on {len(names)} cases, for {settings.epochs} epochs",
         )
-        held_out = [read[i].case for i in np.flatnonzero(folds < 0)]
-        validation = _validation(card, places, members, held_out, settings, observer)
+        validation = _validation(card, places, read, folds, settings, observer)
         return install(Model(replace(card, validation=validation), places.results), observer)
 
 
@@ -98,7 +108,10 @@ def _starting_model(settings: SegmentationSettings) -> Model | None:
         return None
     if settings.network or settings.width != 32:
         raise MamaMiaError("The model of --from sets the network. Leave out --network and --width.")
-    return ModelStore().get(settings.start_from, "segmentation")
+    model = ModelStore().get(settings.start_from, "segmentation")
+    if model.card.task != settings.task:
+        raise MamaMiaError(f"'{settings.start_from}' is for {model.card.task}. Give that --task.")
+    return model
 
 
 def _identifier(case: Case) -> str:
@@ -130,10 +143,10 @@ def _describe(
     return list(patients)
 
 
-def _write_splits(places: Places, folds: list[list[str]]) -> None:
+def _write_splits(places: Places, names: list[str], folds: np.ndarray) -> None:
     splits = [
-        {"train": [name for other in folds if other is not fold for name in other], "val": fold}
-        for fold in folds
+        {"train": list(compress(names, folds != fold)), "val": list(compress(names, folds == fold))}
+        for fold in np.unique(folds)
     ]
     write_json(places.preprocessed / "splits_final.json", splits)
 
@@ -141,21 +154,21 @@ def _write_splits(places: Places, folds: list[list[str]]) -> None:
 def _validation(
     card: Card,
     places: Places,
-    folds: list[list[Case]],
-    held_out: list[Case],
+    read: Sequence[Prepared],
+    folds: np.ndarray,
     settings: SegmentationSettings,
     observer: Observer,
 ) -> Validation | None:
     """Cross-validated figures or, for a single network, those of the cohort's test split."""
-    if len(folds) > 1:
-        unseen = [((weights,), cases) for weights, cases in zip(card.weights, folds, strict=True)]
-        how = f"in {len(folds)}-fold cross-validation"
-    elif held_out:
-        unseen, how = [(card.weights, held_out)], "held out"  # type: ignore[list-item]
-    else:
+    several = settings.folds > 1
+    if not (scored := folds >= 0 if several else folds < 0).any():
         return None
-    model, folder = Model(card, places.results), places.root / "validation"
-    figures = score_unseen(model, unseen, folder, settings.device, observer)
-    count = len({case.patient.casefold() for _, cases in unseen for case in cases})
+    cases = [one.case for one in read]
+    unseen = [
+        list(compress(cases, folds == (fold if several else -1))) for fold in range(settings.folds)
+    ]
+    figures = score_unseen(Model(card, places.results), unseen, places.root, settings, observer)
+    count = len(set(patient_numbers([one.identities for one in read])[scored]))
+    how = f"in {settings.folds}-fold cross-validation" if several else "held out"
     caveat = f"; '{settings.start_from}' may have seen them" if settings.start_from else ""
     return Validation(f"{counted(count, phantoms=card.phantoms_only)}, {how}{caveat}", figures)

@@ -68,6 +68,7 @@ def plan(
         arguments = configuration["architecture"]["arch_kwargs"]
         widths = [features * settings.width // 32 for features in arguments["features_per_stage"]]
         arguments["features_per_stage"] = widths
+        recipe.adapt(configuration)
     configuration["batch_size"] = settings.batch_size or configuration["batch_size"]
     write_json(places.plans, plans)
     write_json(places.preprocessed / PLANNED_FILE, {})

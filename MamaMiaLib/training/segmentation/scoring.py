@@ -16,27 +16,30 @@ from MamaMiaLib.models.card import Weights
 from MamaMiaLib.models.model import Model
 from MamaMiaLib.progress import Observer
 from MamaMiaLib.tasks import TASKS
+from MamaMiaLib.training.segmentation.settings import SegmentationSettings
 from MamaMiaLib.validation import Figure
 
 
 def score_unseen(
     model: Model,
-    unseen: Sequence[tuple[Sequence[Weights], Sequence[Case]]],
-    folder: Path,
-    device: str,
+    unseen: Sequence[Sequence[Case]],
+    run: Path,
+    settings: SegmentationSettings,
     observer: Observer,
 ) -> tuple[Figure, ...]:
-    """Segment each set of cases with its members, as `analyze` would, and keep the masks."""
+    """Segment each member's unseen cases with it, as `analyze` would, and keep the masks."""
     task, scores = TASKS[model.card.task], []
-    members = folder.with_name(f".{folder.name}-members")
+    folder, members = run / "validation", run / ".member"
     for path in (folder, members):
         path.mkdir(exist_ok=True)
-    for weights, cases in unseen:
-        files = tuple(Weights(str(model.folder / item.file)) for item in weights)
+    for weights, cases in zip(model.card.weights, unseen, strict=True):
+        files = (Weights(str(model.folder / weights.file)),)
         Model(replace(model.card, weights=files, phantoms_only=False), members).write_card()
-        options = Options(task=task.name, model=str(members), device=device)
+        options = Options(
+            model=str(members), strip_model=settings.strip_model, device=settings.device
+        )
         for case in cases:
-            observer.progress("Scoring unseen cases", len(scores), sum(len(c) for _, c in unseen))
+            observer.progress("Scoring unseen cases", len(scores), sum(map(len, unseen)))
             exam, path = case.read(task), folder / f"{case.name}.nii.gz"
             if not path.exists():
                 with replacing(path) as scratch:

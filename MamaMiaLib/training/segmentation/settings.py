@@ -30,8 +30,12 @@ class SegmentationSettings:
     gpu_memory: float | None = None
     #: By default, what the planner finds room for.
     batch_size: int | None = None
+    #: By default, the network's published one.
+    learning_rate: float | None = None
     #: The features of the first stage; 32 is the published size of every network.
     width: int = 32
+    #: What removes the skull from images that have one.
+    strip_model: str | None = None
     device: str = "auto"
     skip_unusable: bool = False
 

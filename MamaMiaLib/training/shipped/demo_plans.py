@@ -73,3 +73,10 @@ PLANS: dict[str, Any] = {
         }
     },
 }
+
+
+def plans_with(**settings: Any) -> dict[str, Any]:
+    """The plans, with another spacing or patch."""
+    return PLANS | {
+        "configurations": {CONFIGURATION: PLANS["configurations"][CONFIGURATION] | settings}
+    }

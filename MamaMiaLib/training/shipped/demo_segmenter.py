@@ -4,6 +4,7 @@ The folder is one that nnU-Net's own predictor opens. The loop is not nnU-Net's:
 mirroring reach in minutes on a CPU what its schedule and augmentation need a GPU for.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -57,35 +58,44 @@ def train_demo_segmenter(
     quality: Quality = "standard",
 ) -> None:
     """Train five folds, then score the ensemble on unseen phantoms."""
-    segmenter = segmenter_from_plans(PLANS, DATASET, CONFIGURATION, MIRROR_AXES)
-    training = []
-    for index in range(cases):
-        observer.progress("Making phantoms", index, cases)
-        grid = GRIDS["clinical" if index % 8 == 7 else "small"]
-        phantom = make_phantom(_FIRST_SEED + index, lesions=3, grid=grid, times_s=TIMES_S[:2])
+    grids = (GRIDS["clinical" if index % 8 == 7 else "small"] for index in range(cases))
+
+    def phantoms() -> Iterator[Phantom]:
+        for index, grid in enumerate(grids):
+            observer.progress("Making phantoms", index, cases)
+            yield make_phantom(_FIRST_SEED + index, lesions=3, grid=grid, times_s=TIMES_S[:2])
+
+    model = train_folds(folder, PLANS, phantoms(), FOLDS, steps, observer)
+    validation = _validate(model, range(cases, cases + unseen), quality, observer)
+    source = "A small five-fold nnU-Net for the demo, trained on phantoms"
+    Model(replace(model.card, source=source, validation=validation), folder).write_card()
+
+
+def train_folds(
+    folder: Path,
+    plans: dict[str, Any],
+    phantoms: Iterable[Phantom],
+    folds: int,
+    steps: int,
+    observer: Observer,
+) -> Model:
+    """Train folds on some phantoms' true masks. The card is not written yet."""
+    segmenter, training = segmenter_from_plans(plans, DATASET, CONFIGURATION, MIRROR_AXES), []
+    for phantom in phantoms:
         training.append(case_of(phantom, segmenter))
-    start_folder(folder, PLANS, cases)
-    weights = []
-    for fold in range(FOLDS):
+    task, weights = phantom.exam.does, []
+    start_folder(folder, plans, len(training), task.inputs[0])
+    for fold in range(folds):
         torch.manual_seed(fold)
         fit(network := build_unet(segmenter), training, steps, fold, observer)
         weights.append(save_fold(network, folder, fold))
-    card = Card(
-        name=folder.name,
-        input="subtraction",
-        method=segmenter,
-        weights=tuple(weights),
-        licence="Apache-2.0",
-        source="A small five-fold nnU-Net for the demo, trained on phantoms",
-        phantoms_only=True,
-    )
-    validation = _validate(Model(card, folder), range(cases, cases + unseen), quality, observer)
-    Model(replace(card, validation=validation), folder).write_card()
+    card = Card(folder.name, task.inputs[0], segmenter, tuple(weights), task=task.name)
+    return Model(replace(card, licence="Apache-2.0", phantoms_only=True), folder)
 
 
 def case_of(phantom: Phantom, segmenter: Segmenter) -> Case:
     """A phantom, ready to train on."""
-    space = NetworkSpace(model_input(phantom.exam, "subtraction", 1, {}), segmenter)
+    space = NetworkSpace(model_input(phantom.exam, phantom.exam.does.inputs[0], 1, {}), segmenter)
     truth = Volume(phantom.truth.array.astype(np.float32), phantom.truth.grid)
     pair = np.concatenate([space.image().numpy(), on_grid(truth, space.grid).array[None]])
     centres = {
@@ -111,13 +121,14 @@ def fit(network: nn.Module, cohort: list[Case], steps: int, fold: int, observer:
     for name, bias in network.named_parameters():
         if "seg_layers" in name and name.endswith("bias"):
             bias.data = torch.tensor([2.0, -2.0])  # Tumour is rare; start from there.
+    network.to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
     optimiser = torch.optim.AdamW(network.parameters())
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, steps, pct_start=0.1)
     for step in range(steps):
-        observer.progress("Training the segmentation folds", fold * steps + step, FOLDS * steps)
+        observer.progress(f"Training fold {fold}", step, steps)
         patches = [_crop(cases[rng.integers(len(cases))], around, rng) for around in _BATCH]
         images, truth = torch.stack(patches).split(1, dim=1)
-        margin = network(images).diff(dim=1)
+        margin = network(images.contiguous(memory_format=torch.channels_last_3d)).diff(dim=1)
         tumour = margin.sigmoid()
         overlap = (2 * (tumour * truth).sum() + 1) / (
             tumour.square().sum() + truth.square().sum() + 1
@@ -129,11 +140,15 @@ def fit(network: nn.Module, cohort: list[Case], steps: int, fold: int, observer:
         schedule.step()
 
 
-def start_folder(folder: Path, plans: dict[str, Any], cases: int) -> None:
+def start_folder(
+    folder: Path, plans: dict[str, Any], cases: int, channel: str = "subtraction"
+) -> None:
     """Make an nnU-Net results folder that has no folds yet."""
     folder.mkdir(parents=True)
     write_json(folder / "plans.json", plans)
-    write_json(folder / "dataset.json", DATASET | {"numTraining": cases})
+    write_json(
+        folder / "dataset.json", DATASET | {"channel_names": {"0": channel}, "numTraining": cases}
+    )
 
 
 def save_fold(network: nn.Module, folder: Path, fold: int) -> Weights:

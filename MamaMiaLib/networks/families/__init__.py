@@ -1,0 +1,1 @@
+"""The networks of the brain-metastasis study, which nnU-Net's plans can name."""
