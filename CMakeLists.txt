@@ -33,20 +33,54 @@ set(LIBRARY_SCRIPTS
   MamaMiaLib/analysis/options.py
   MamaMiaLib/analysis/pipeline.py
   MamaMiaLib/analysis/response.py
+  MamaMiaLib/analysis/stripping.py
   MamaMiaLib/cli/__init__.py
   MamaMiaLib/cli/analysis.py
   MamaMiaLib/cli/arguments.py
+  MamaMiaLib/cli/cohorts.py
   MamaMiaLib/cli/doctor.py
+  MamaMiaLib/cli/evaluation.py
   MamaMiaLib/cli/exams.py
   MamaMiaLib/cli/models.py
   MamaMiaLib/cli/tables.py
   MamaMiaLib/cli/terminal.py
   MamaMiaLib/cli/training.py
   MamaMiaLib/clinical/__init__.py
+  MamaMiaLib/clinical/records.py
   MamaMiaLib/clinical/sheets.py
   MamaMiaLib/clinical/table.py
   MamaMiaLib/clinical/values.py
+  MamaMiaLib/cluster.py
+  MamaMiaLib/cohort/__init__.py
+  MamaMiaLib/cohort/analyst.py
+  MamaMiaLib/cohort/batch.py
+  MamaMiaLib/cohort/case.py
+  MamaMiaLib/cohort/finding.py
+  MamaMiaLib/cohort/history.py
+  MamaMiaLib/cohort/journal.py
+  MamaMiaLib/cohort/labels.py
+  MamaMiaLib/cohort/lanes.py
+  MamaMiaLib/cohort/layouts.py
+  MamaMiaLib/cohort/paths_table.py
+  MamaMiaLib/cohort/phantoms.py
+  MamaMiaLib/cohort/sitting.py
+  MamaMiaLib/cohort/summary.py
+  MamaMiaLib/cohort/worklist.py
   MamaMiaLib/errors.py
+  MamaMiaLib/evaluation/__init__.py
+  MamaMiaLib/evaluation/challenge.py
+  MamaMiaLib/evaluation/detection.py
+  MamaMiaLib/evaluation/lesion_tables.py
+  MamaMiaLib/evaluation/lesions.py
+  MamaMiaLib/evaluation/masks.py
+  MamaMiaLib/evaluation/overlap.py
+  MamaMiaLib/evaluation/pairing.py
+  MamaMiaLib/evaluation/pcr.py
+  MamaMiaLib/evaluation/plots.py
+  MamaMiaLib/evaluation/predictions.py
+  MamaMiaLib/evaluation/scores.py
+  MamaMiaLib/evaluation/significance.py
+  MamaMiaLib/evaluation/statistics.py
   MamaMiaLib/exam/__init__.py
   MamaMiaLib/exam/anatomy.py
   MamaMiaLib/exam/breast_box.py
@@ -67,6 +101,8 @@ set(LIBRARY_SCRIPTS
   MamaMiaLib/exam/image_files.py
   MamaMiaLib/exam/motion.py
   MamaMiaLib/exam/reading.py
+  MamaMiaLib/exam/single_image.py
+  MamaMiaLib/exam/skull.py
   MamaMiaLib/exam/writing.py
   MamaMiaLib/export/__init__.py
   MamaMiaLib/export/dicom/__init__.py
@@ -77,16 +113,20 @@ set(LIBRARY_SCRIPTS
   MamaMiaLib/export/figures.py
   MamaMiaLib/export/folder.py
   MamaMiaLib/export/formats.py
+  MamaMiaLib/export/pages.py
   MamaMiaLib/export/report.py
   MamaMiaLib/export/result.py
   MamaMiaLib/export/seg_nrrd.py
+  MamaMiaLib/export/segments.py
   MamaMiaLib/export/terminology.py
   MamaMiaLib/export/wording.py
   MamaMiaLib/files.py
   MamaMiaLib/imaging/__init__.py
   MamaMiaLib/imaging/box.py
+  MamaMiaLib/imaging/components.py
   MamaMiaLib/imaging/grid.py
   MamaMiaLib/imaging/io.py
+  MamaMiaLib/imaging/names.py
   MamaMiaLib/imaging/nifti.py
   MamaMiaLib/imaging/orientation.py
   MamaMiaLib/imaging/volume.py
@@ -100,6 +140,7 @@ set(LIBRARY_SCRIPTS
   MamaMiaLib/lesions/findings.py
   MamaMiaLib/lesions/kinetics.py
   MamaMiaLib/lesions/labels.py
+  MamaMiaLib/lesions/reference.py
   MamaMiaLib/lesions/size.py
   MamaMiaLib/lesions/timing.py
   MamaMiaLib/models/__init__.py
@@ -111,6 +152,14 @@ set(LIBRARY_SCRIPTS
   MamaMiaLib/models/store.py
   MamaMiaLib/networks/__init__.py
   MamaMiaLib/networks/devices.py
+  MamaMiaLib/networks/families/__init__.py
+  MamaMiaLib/networks/families/blocks.py
+  MamaMiaLib/networks/families/lightm.py
+  MamaMiaLib/networks/families/lkm.py
+  MamaMiaLib/networks/families/mixer.py
+  MamaMiaLib/networks/families/scan.py
+  MamaMiaLib/networks/families/transformers.py
+  MamaMiaLib/networks/families/umamba.py
   MamaMiaLib/networks/instance_norm.py
   MamaMiaLib/networks/joins.py
   MamaMiaLib/networks/lean.py
@@ -130,9 +179,11 @@ set(LIBRARY_SCRIPTS
   MamaMiaLib/pcr/receptors.py
   MamaMiaLib/phantom/__init__.py
   MamaMiaLib/phantom/body.py
+  MamaMiaLib/phantom/brain.py
   MamaMiaLib/phantom/dicom.py
   MamaMiaLib/phantom/fields.py
   MamaMiaLib/phantom/generator.py
+  MamaMiaLib/phantom/kinds.py
   MamaMiaLib/phantom/lesion.py
   MamaMiaLib/phantom/marker.py
   MamaMiaLib/phantom/tissue.py
@@ -155,12 +206,36 @@ set(LIBRARY_SCRIPTS
   MamaMiaLib/segmentation/tally.py
   MamaMiaLib/segmentation/tiles.py
   MamaMiaLib/segmentation/uncertainty.py
+  MamaMiaLib/tasks.py
   MamaMiaLib/training/__init__.py
-  MamaMiaLib/training/demo_classifier.py
-  MamaMiaLib/training/demo_plans.py
-  MamaMiaLib/training/demo_segmenter.py
-  MamaMiaLib/training/receptor_rates.py
-  MamaMiaLib/training/statistics.py
+  MamaMiaLib/training/pcr/__init__.py
+  MamaMiaLib/training/pcr/augmentation.py
+  MamaMiaLib/training/pcr/calibration.py
+  MamaMiaLib/training/pcr/judging.py
+  MamaMiaLib/training/pcr/lesions.py
+  MamaMiaLib/training/pcr/member.py
+  MamaMiaLib/training/pcr/pretrained.py
+  MamaMiaLib/training/pcr/study.py
+  MamaMiaLib/training/pcr/trials.py
+  MamaMiaLib/training/pcr/tuning.py
+  MamaMiaLib/training/preparation.py
+  MamaMiaLib/training/run.py
+  MamaMiaLib/training/segmentation/__init__.py
+  MamaMiaLib/training/segmentation/fold.py
+  MamaMiaLib/training/segmentation/pipeline.py
+  MamaMiaLib/training/segmentation/planning.py
+  MamaMiaLib/training/segmentation/processes.py
+  MamaMiaLib/training/segmentation/recipes.py
+  MamaMiaLib/training/segmentation/scoring.py
+  MamaMiaLib/training/segmentation/settings.py
+  MamaMiaLib/training/shipped/__init__.py
+  MamaMiaLib/training/shipped/demo_brain.py
+  MamaMiaLib/training/shipped/demo_classifier.py
+  MamaMiaLib/training/shipped/demo_plans.py
+  MamaMiaLib/training/shipped/demo_segmenter.py
+  MamaMiaLib/training/shipped/demos.py
+  MamaMiaLib/training/shipped/receptor_rates.py
+  MamaMiaLib/training/splits.py
   MamaMiaLib/validation.py
   MamaMiaLib/worker/__init__.py
   MamaMiaLib/worker/client.py
@@ -170,12 +245,15 @@ set(LIBRARY_SCRIPTS
   MamaMiaLib/worker/launch.py
   MamaMiaLib/worker/messages.py
   MamaMiaLib/worker/model_jobs.py
+  MamaMiaLib/worker/opening_jobs.py
   MamaMiaLib/worker/server.py
   )
 
 set(LIBRARY_RESOURCES
   pyproject.toml
+  MamaMiaLib/evaluation/scores.html.jinja
   MamaMiaLib/export/report.html.jinja
+  Resources/Icons/BrainPhantom.png
   Resources/Icons/MamaMia.png
   Resources/Icons/Phantom.png
   Resources/Models/catalogue.json

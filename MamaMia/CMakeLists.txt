@@ -4,6 +4,7 @@ set(MODULE_PYTHON_SCRIPTS
   MamaMiaSlicer/driver.py
   MamaMiaSlicer/panel/__init__.py
   MamaMiaSlicer/panel/agreement.py
+  MamaMiaSlicer/panel/case_list.py
   MamaMiaSlicer/panel/correct.py
   MamaMiaSlicer/panel/exam.py
   MamaMiaSlicer/panel/export.py
@@ -18,11 +19,13 @@ set(MODULE_PYTHON_SCRIPTS
   MamaMiaSlicer/panel/setup.py
   MamaMiaSlicer/panel/status.py
   MamaMiaSlicer/panel/views.py
+  MamaMiaSlicer/panel/worklist.py
   MamaMiaSlicer/runtime.py
   MamaMiaSlicer/scene/__init__.py
   MamaMiaSlicer/scene/annotations.py
   MamaMiaSlicer/scene/case.py
   MamaMiaSlicer/scene/choices.py
+  MamaMiaSlicer/scene/closing.py
   MamaMiaSlicer/scene/frames.py
   MamaMiaSlicer/scene/hints.py
   MamaMiaSlicer/scene/mask.py
@@ -36,6 +39,7 @@ set(MODULE_PYTHON_SCRIPTS
   MamaMiaSlicer/session/drawing.py
   MamaMiaSlicer/session/exporting.py
   MamaMiaSlicer/session/follower.py
+  MamaMiaSlicer/session/reviewing.py
   MamaMiaSlicer/session/run.py
   MamaMiaSlicer/session/session.py
   MamaMiaSlicer/startup.py

@@ -35,7 +35,8 @@ class MamaMia(ScriptedLoadableModule):
         parent.icon = qt.QIcon(str(RESOURCES / "Icons/MamaMia.png"))
         parent.helpText = _(
             "Open a breast DCE-MRI exam, press Segment, correct the mask, and read the "
-            "measurements and the pCR estimate. Research software, not a medical device."
+            "measurements and the pCR estimate. It also finds brain metastases, and reviews "
+            "cohorts. Research software, not a medical device."
         )
         parent.acknowledgementText = _(
             "The method is team FME's entry to the MAMA-MIA challenge. "
@@ -54,9 +55,9 @@ class MamaMiaLogic(ScriptedLoadableModuleLogic):
         self.runtime = runtime()
         self.session = self.runtime.session
 
-    def open(self, exam: str | Path) -> None:
+    def open(self, exam: str | Path, task: str = "breast") -> None:
         """Load a DICOM folder or zip, a folder of phase files or a 4-D file into the scene."""
-        self.runtime.wait(lambda: self.session.open("read", path=str(exam)))
+        self.runtime.wait(lambda: self.session.open("read", path=str(exam), task=task))
 
     def segment(self, **options: Any) -> dict[str, Any]:
         """Segment the current exam, and return `results()`.

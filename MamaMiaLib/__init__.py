@@ -21,9 +21,11 @@ _HOMES = {
     "Options": "analysis.options",
     "add_model": "importing.installation",
     "analyze": "analysis.pipeline",
+    "export_labels": "cohort.labels",
     "make_brain_phantom": "phantom.brain",
     "make_phantom": "phantom.generator",
     "read_exam": "exam.reading",
+    "run_batch": "cohort.batch",
     "write_analysis": "export.folder",
 }
 __all__ = list(_HOMES)

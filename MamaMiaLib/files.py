@@ -130,8 +130,8 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def sole_use(folder: Path) -> Iterator[None]:
-    """Keep other runs out of a folder. The lock ends with the process, however that ends."""
+def sole_use(folder: Path, leftovers: str = "**/.partial-*") -> Iterator[None]:
+    """Keep other runs out of a folder, and remove what one that was killed has left there."""
     import filelock  # Slicer does not bundle it.
 
     folder.mkdir(parents=True, exist_ok=True)
@@ -142,7 +142,7 @@ def sole_use(folder: Path) -> Iterator[None]:
             f"Another run is working in {folder}. Wait for it, or choose another folder."
         ) from None
     with lock:
-        for leftover in list(folder.rglob(".partial-*")):  # Of a run that was killed.
+        for leftover in list(folder.glob(leftovers)):
             if leftover.is_dir():
                 shutil.rmtree(leftover)
             else:

@@ -1,7 +1,7 @@
 """How a mask came to be."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, fields
+from typing import Any, Literal
 
 #: preview: one look at each tile. standard: until the mask has settled. reference: every pass.
 Quality = Literal["preview", "standard", "reference"]
@@ -33,6 +33,12 @@ class Provenance:
     #: For a given mask that began as an earlier result: the method which made that.
     derived_from: str | None = None
     notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, stored: dict[str, Any]) -> "Provenance":
+        """From plain data, which may hold more."""
+        known = {field.name: stored[field.name] for field in fields(cls) if field.name in stored}
+        return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in known.items()})  # type: ignore[arg-type]
 
     @property
     def by_person(self) -> bool:

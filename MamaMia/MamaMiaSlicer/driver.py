@@ -6,8 +6,7 @@ from typing import Any
 
 import slicer
 
-from MamaMiaLib.export.terminology import SEGMENT_IDS
-from MamaMiaLib.lesions.labels import PRIMARY
+from MamaMiaLib.tasks import TASKS
 from MamaMiaSlicer.scene import frames
 
 
@@ -41,9 +40,9 @@ class Driver:
             if error:
                 raise AssertionError(error)
 
-    def open_phantom(self) -> None:
-        """Open the phantom as its button in Sample Data does."""
-        [source] = slicer.modules.sampleDataSources["MamaMia"]
+    def open_phantom(self, task: str = "breast") -> None:
+        """Open a task's phantom as its button in Sample Data does."""
+        source = slicer.modules.sampleDataSources["MamaMia"][list(TASKS).index(task)]
         source.customDownloader(source)
         self.settle()
 
@@ -61,11 +60,11 @@ class Driver:
         self.panel.refresh()
 
     def paint_cube(self, corner: tuple[int, int, int], size: int) -> None:
-        """Paint into the primary segment through the embedded editor, from voxel (i, j, k) on."""
+        """Paint into the first segment through the embedded editor, from voxel (i, j, k) on."""
         editor = self.ui.editor
         self.ui.editButton.checked = True
         self.panel.refresh()
-        editor.setCurrentSegmentID(SEGMENT_IDS[PRIMARY])
+        editor.setCurrentSegmentID(editor.segmentationNode().GetSegmentation().GetNthSegmentID(0))
         editor.setActiveEffectByName("Paint")
         effect = editor.activeEffect()
         brush = effect.defaultModifierLabelmap()

@@ -6,6 +6,7 @@ Python threads get no time while Slicer idles, so everything is a coroutine on t
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -40,7 +41,7 @@ class Runtime:
         self._timer = qt.QTimer()
         self._timer.timeout.connect(self.turn)
         self._timer.start(_IDLE_MS)
-        slicer.mrmlScene.AddObserver(slicer.mrmlScene.StartCloseEvent, lambda *_: self.cancel())
+        slicer.mrmlScene.AddObserver(slicer.mrmlScene.StartCloseEvent, lambda *_: self._wind_up())
         slicer.app.connect("aboutToQuit()", self._quit)
         self.connect_engine()
 
@@ -123,8 +124,17 @@ class Runtime:
             logger.exception("MamaMia met an unexpected fault")
             self.error = repr(error)
 
+    def _wind_up(self) -> None:
+        """The scene is about to go: save the last edit, and leave the case to others."""
+        self.cancel()
+        if reviewing := self.session.reviewing:
+            reviewing.autosave()
+            with suppress(MamaMiaError):
+                reviewing.sitting.leave()
+
     def _quit(self) -> None:
         self._timer.stop()
+        self._wind_up()
         if not self._loop.is_running() and (tasks := asyncio.all_tasks(self._loop)):
             for task in tasks:  # Each connection's task ends its worker.
                 task.cancel()

@@ -1,5 +1,7 @@
 """What MamaMia adds to Slicer at start-up. It imports nothing slow."""
 
+from functools import partial
+
 import slicer
 from slicer.i18n import tr as _
 
@@ -15,20 +17,24 @@ _SLICES = (
 
 
 def register() -> None:
-    """Add the layout and the sample exam."""
+    """Add the layout and the sample exams."""
     register_layout()
     if hasattr(slicer.modules, "sampledata"):
         from SampleData import SampleDataLogic
 
-        SampleDataLogic.registerCustomSampleDataSource(
-            category="MamaMia",
-            sampleName=_("Breast DCE phantom"),
-            uris=[],
-            fileNames=[],
-            nodeNames=[],
-            thumbnailFileName=str(RESOURCES / "Icons/Phantom.png"),
-            customDownloader=_open_phantom,
-        )
+        for task, name, picture in (
+            ("breast", _("Breast DCE phantom"), "Phantom"),
+            ("brain-mets", _("Brain metastases phantom"), "BrainPhantom"),
+        ):
+            SampleDataLogic.registerCustomSampleDataSource(
+                category="MamaMia",
+                sampleName=name,
+                uris=[],
+                fileNames=[],
+                nodeNames=[],
+                thumbnailFileName=str(RESOURCES / f"Icons/{picture}.png"),
+                customDownloader=partial(_open_phantom, task),
+            )
 
 
 def register_layout() -> None:
@@ -59,6 +65,6 @@ def _view(kind: str, tag: str, label: str, **defaults: str) -> str:
     return f'<item><view class="vtkMRML{kind}Node" singletontag="{tag}">{properties}</view></item>'
 
 
-def _open_phantom(source: object) -> None:
+def _open_phantom(task: str, source: object) -> None:
     slicer.util.selectModule("MamaMia")
-    slicer.util.getModuleWidget("MamaMia").panel.exam.open("phantom")
+    slicer.util.getModuleWidget("MamaMia").panel.exam.open("phantom", task=task)

@@ -27,8 +27,6 @@ class Options:
     #: A name in the store or a model's folder. By default, the store's only model of its kind.
     model: str | None = None
     pcr_model: str | None = None
-    #: What removes the skull. By default, nothing from an image that has none.
-    strip_model: str | None = None
     quality: Quality = "standard"
     #: These three confine a model's search. With no model, a point or a box outlines a lesion.
     point: Sequence[float] | None = None
@@ -40,6 +38,8 @@ class Options:
     hr: bool | None = None
     her2: bool | None = None
     device: str = "auto"
+    #: What removes the skull. By default, nothing from an image that has none.
+    strip_model: str | None = None
 
     def __post_init__(self) -> None:
         allowed = {

@@ -7,12 +7,13 @@ from typing import Annotated
 import typer
 
 from MamaMiaLib import __version__
-from MamaMiaLib.cli import analysis, doctor, evaluation, exams, models, tables, training
+from MamaMiaLib.cli import analysis, cohorts, doctor, evaluation, exams, models, tables, training
 from MamaMiaLib.errors import MamaMiaError, explained
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (analysis.demo, analysis.analyze, exams.inspect, exams.convert, exams.phantom):
     app.command()(command)
+app.command()(cohorts.batch)
 app.command()(tables.table)
 app.command()(doctor.doctor)
 
@@ -26,6 +27,7 @@ def worker() -> None:
 
 
 app.add_typer(models.app, name="models")
+app.add_typer(cohorts.labels, name="labels")
 app.add_typer(evaluation.app, name="evaluate")
 app.add_typer(training.train, name="train")
 app.add_typer(training.tune, name="tune")

@@ -50,9 +50,7 @@ def analyze(
     table: Annotated[
         Path | None, Option(help="Clinical data, in which the exam's ID gives HR and HER2 status.")
     ] = None,
-    dicom: Annotated[
-        bool, Option("--dicom", help="Also write DICOM SEG and SR, which name the patient.")
-    ] = False,
+    dicom: arguments.Dicom = False,
     device: Device = "auto",
     series: Series = None,
     choice: Choice = None,

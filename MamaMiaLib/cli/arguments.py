@@ -46,6 +46,9 @@ StripModel = Annotated[str | None, typer.Option(help=f"What removes a skull. {_M
 Quality = Annotated[
     provenance.Quality, typer.Option(help="One look, until settled, or every pass.")
 ]
+Dicom = Annotated[
+    bool, typer.Option("--dicom", help="Also write DICOM SEG and SR, which name the patient.")
+]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
 
 

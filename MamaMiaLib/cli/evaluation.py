@@ -9,6 +9,7 @@ from typer import Argument, Option
 from MamaMiaLib.cli.arguments import AsJson
 from MamaMiaLib.cli.terminal import progress_bar, show_json, show_table
 from MamaMiaLib.errors import listed
+from MamaMiaLib.tasks import TaskName
 
 if TYPE_CHECKING:
     from MamaMiaLib.evaluation.scores import Scores
@@ -55,6 +56,27 @@ def pcr(
     from MamaMiaLib.evaluation.pcr import evaluate_pcr
 
     _show(evaluate_pcr(predictions, table, partial=partial), output, as_json)
+
+
+@app.command()
+def lesions(
+    references: References,
+    predictions: Annotated[
+        list[Path], Argument(metavar="PREDICTION_DIR...", help="A folder for each model.")
+    ],
+    task: Annotated[TaskName, Option(help="Whose labels count as tumour.")] = "brain-mets",
+    output: Files = None,
+    as_json: AsJson = False,
+    partial: Partial = False,
+) -> None:
+    """Score and compare models lesion by lesion, and by lesion size."""
+    with progress_bar() as observer:
+        from MamaMiaLib.evaluation.lesions import evaluate_lesions
+
+        scores = evaluate_lesions(
+            references, predictions, task=task, partial=partial, observer=observer
+        )
+    _show(scores, output, as_json)
 
 
 def _show(scores: "Scores", output: Path | None, as_json: bool) -> None:

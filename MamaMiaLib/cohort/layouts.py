@@ -16,6 +16,7 @@ from MamaMiaLib.phantom.marker import PHANTOM_KEY
 IMAGES, EXPERT_MASKS = "images", "segmentations/expert"
 SPLITS_FILE, CLINICAL_STEM = "train_test_splits.csv", "clinical_and_imaging_info"
 NNUNET_IMAGES, NNUNET_LABELS, SUFFIX = "imagesTr", "labelsTr", ".nii.gz"
+NNUNET_DATASET = "nnUNet_raw/Dataset501_MamaMia"
 #: MamaMia's own additions: a table of paths with each label's history, and a key in dataset.json.
 LABELS_FILE, PATIENTS_KEY = "labels.csv", "patients"
 

@@ -15,6 +15,10 @@ FORMAT_VERSION = 1
 FILES = ("scores.html", "scores.json", "cases.csv")
 
 
+class PValue(float):
+    """A number that is never shown as zero."""
+
+
 @dataclass(frozen=True)
 class Table:
     """Cells are text, numbers or figures."""
@@ -68,6 +72,8 @@ def shown(cell: Any) -> str:
     if isinstance(cell, Figure):
         ends = cell.interval if math.isfinite(cell.value) else None
         return shown(cell.value) + (f" ({shown(ends[0])}–{shown(ends[1])})" if ends else "")
+    if isinstance(cell, PValue) and cell < 0.001:
+        return "<0.001"
     if isinstance(cell, float):
         return "–" if math.isnan(cell) else f"{cell:.{1 if abs(cell) >= 10 else 3}f}"
     return "–" if cell is None else str(cell)

@@ -17,10 +17,12 @@ from MamaMiaLib.export.formats import (
     SEGMENTS_FILE,
     render,
 )
-from MamaMiaLib.files import sha256, staged
+from MamaMiaLib.files import read_json, sha256, staged, write_json
 from MamaMiaLib.imaging.io import read_volume
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.tasks import BREAST, TASKS
+
+_LANDING_FILE = ".landing.json"
 
 
 @explained()
@@ -34,7 +36,7 @@ def write_analysis(
 
 
 def place_files(
-    files: Mapping[str, bytes], folder: Path, exam_title: str, *, by_person: bool
+    files: Mapping[str, bytes], folder: Path, exam_title: str | None, *, by_person: bool
 ) -> list[Path]:
     """Put an analysis's files into a folder, and remove those of an earlier one that they outdate.
 
@@ -47,23 +49,37 @@ def place_files(
             (scratch / name).write_bytes(files[name])
         require_writable(folder, exam_title, by_person=by_person)
         _keep_persons_masks(folder, scratch)
+        if foreign := [name for name in names if _is_foreign_dicom(folder / name)]:
+            raise MamaMiaError(
+                f"{folder / foreign[0]} is another program's. Choose another folder."
+            )
+        if not by_person:
+            landing = _landing(folder) + [sha256(scratch / name) for name in names]
+            write_json(folder / _LANDING_FILE, {"sha256": landing})
         if earlier_result(folder):
             for name in ALL_FILES:
                 if name not in files and not _is_foreign_dicom(folder / name):
                     (folder / name).unlink(missing_ok=True)
+    (folder / _LANDING_FILE).unlink(missing_ok=True)
     return [folder / name for name in names]
 
 
-def require_writable(folder: Path, exam_title: str, *, by_person: bool) -> None:
+def require_writable(folder: Path, exam_title: str | None, *, by_person: bool) -> None:
     """Stop if writing here would displace a person's mask with a model's, or another exam's."""
-    if not by_person and (masks := _persons_masks(folder)):
+    if not by_person and (masks := persons_masks(folder)):
         raise MamaMiaError(
             f"{masks[0]} was edited or supplied by a person, so it will not be "
             "overwritten. Choose another output folder, or measure it as it is (--mask)."
         )
     other = earlier_result(folder).get("exam", {}).get("title", exam_title)
-    if other != exam_title:
+    if exam_title not in (None, other):
         raise MamaMiaError(f"{folder} holds the results of exam {other}. Choose another folder.")
+
+
+def _landing(folder: Path) -> list[str]:
+    """The checksums of a model's files that a killed run may have placed without their results."""
+    path = folder / _LANDING_FILE
+    return read_json(path)["sha256"] if path.exists() else []
 
 
 def _is_foreign_dicom(path: Path) -> bool:
@@ -73,7 +89,7 @@ def _is_foreign_dicom(path: Path) -> bool:
 
 def _keep_persons_masks(folder: Path, scratch: Path) -> None:
     """Copy a person's masks to free names, if those in `scratch` are about to replace them."""
-    for old in _persons_masks(folder):
+    for old in persons_masks(folder):
         new = scratch / old.name
         if not new.exists() or sha256(old) != sha256(new):
             names = (old.name.replace(".", f".earlier-{n}.", 1) for n in itertools.count(1))
@@ -81,13 +97,17 @@ def _keep_persons_masks(folder: Path, scratch: Path) -> None:
             shutil.copy2(old, scratch / name)  # It sorts, and so lands, before the new mask.
 
 
-def _persons_masks(folder: Path) -> list[Path]:
+def persons_masks(folder: Path) -> list[Path]:
     """The files of masks that are not provably what a model left there."""
     earlier = earlier_result(folder)
     made, task = earlier.get("segmentation", {}), TASKS.get(earlier.get("task", ""), BREAST)
     by_model = made.get("method", "given") != "given" and not made.get("edited")
 
+    landing = _landing(folder)
+
     def is_untouched(path: Path) -> bool:
+        if landing and sha256(path) in landing:
+            return True
         try:
             mask = read_volume(path)
             if path.name == SEGMENTS_FILE and not task.has_primary:  # It numbers the lesions.

@@ -15,6 +15,7 @@ from MamaMiaLib.imaging.io import write_volume
 from MamaMiaLib.provenance import RESULT_FILE
 
 MASK_FILE, SEGMENTS_FILE = "mask.nii.gz", "mask.seg.nrrd"
+UNCERTAINTY_FILE, REPORT_FILE = "uncertainty.nii.gz", "report.html"
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,8 @@ def _write_dicom(analysis: Analysis, segments: Path, measurements: Path) -> None
 
 
 FORMATS = (
-    Format("Mask", (MASK_FILE, SEGMENTS_FILE, "uncertainty.nii.gz"), _write_mask),
-    Format("Report", ("report.html",), _write_report, needs_environment=True),
+    Format("Mask", (MASK_FILE, SEGMENTS_FILE, UNCERTAINTY_FILE), _write_mask),
+    Format("Report", (REPORT_FILE,), _write_report, needs_environment=True),
     Format("Results", (RESULT_FILE,), lambda analysis, path: write_json(path, result_of(analysis))),
 )
 #: Only on request, as these files carry the patient's name.

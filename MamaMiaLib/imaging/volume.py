@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import SimpleITK as sitk
+from numpy.typing import ArrayLike
 
 from MamaMiaLib.imaging.grid import Grid, Region, bounding_region
 
@@ -42,6 +43,16 @@ class Volume:
         """A view of every n-th voxel, with about this spacing."""
         strides = np.maximum(np.round(millimetres / self.grid.spacing + 1e-3), 1)
         return self[tuple(slice(None, None, int(stride)) for stride in strides)]
+
+    def inner_point(self) -> np.ndarray:
+        """The non-zero voxel nearest to the centre of all, which a ring does not hold."""
+        points = self.grid.points(np.argwhere(self.array))
+        return points[np.linalg.norm(points - points.mean(axis=0), axis=1).round(4).argmin()]
+
+    def holds(self, point: ArrayLike) -> bool:
+        """Whether there is a non-zero voxel at a point."""
+        index = self.grid.indices(point).round().astype(int)
+        return bool(((index >= 0) & (index < self.grid.shape)).all() and self.array[*index])
 
     def checksum(self) -> str:
         """The SHA-256 of a mask's labels, by which a later run sees whether they were changed."""

@@ -83,7 +83,7 @@ def _lesion(
         quadrant=anatomy.quadrant_of(centre),
         kinetics=kinetics,
         centre=_point(centre),
-        inner_point=_point(points[np.linalg.norm(points - centre, axis=1).round(4).argmin()]),
+        inner_point=_point(mask.inner_point()),
         diameter_ends=tuple(map(_point, size.ends)),
         box=(_point(hull.min(axis=0)), _point(hull.max(axis=0))),
     )

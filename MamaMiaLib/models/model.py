@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.exam.exam import Exam
-from MamaMiaLib.files import read_json, sha256, write_json
+from MamaMiaLib.files import digest, read_json, sha256, write_json
 from MamaMiaLib.models.card import CARD_FILE, FORMAT_VERSION, Card
 from MamaMiaLib.phantom.marker import is_phantom
 
@@ -61,13 +61,22 @@ class Model:
                 )
         return paths
 
-    def require_suited_to(self, exam: Exam) -> None:
-        """Refuse an exam on which the model's answer would mean nothing."""
-        if self.card.task != exam.task:
+    @property
+    def identity(self) -> str:
+        """What changes with anything that bears on its results: weights, input or calibration."""
+        return digest(asdict(self.card))
+
+    def require_task(self, task: str) -> None:
+        """Refuse a task that the model is not for."""
+        if self.card.task != task:
             raise MamaMiaError(
-                f"The model '{self.card.name}' is for the task {self.card.task}, not {exam.task}. "
+                f"The model '{self.card.name}' is for the task {self.card.task}, not {task}. "
                 "Choose another model, or that task (--task)."
             )
+
+    def require_suited_to(self, exam: Exam) -> None:
+        """Refuse an exam on which the model's answer would mean nothing."""
+        self.require_task(exam.task)
         if self.card.phantoms_only and not is_phantom(exam):
             raise MamaMiaError(
                 f"The model '{self.card.name}' was trained on synthetic phantoms only, so its "

@@ -1,29 +1,23 @@
 """What a worker can be asked to do. Masks travel cropped to their non-zero voxels."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from MamaMiaLib.analysis import masking, pipeline
 from MamaMiaLib.analysis.options import Options
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.exam.enhancement import doubt_about_order, require_enhancement
-from MamaMiaLib.exam.exam import Exam, Phase
+from MamaMiaLib.exam.exam import Exam
 from MamaMiaLib.exam.motion import motion_mm, registered
-from MamaMiaLib.exam.reading import read_exam, read_files
 from MamaMiaLib.export.folder import place_files
 from MamaMiaLib.export.formats import DICOM, FORMATS, render
 from MamaMiaLib.export.result import result_of
-from MamaMiaLib.imaging.orientation import DICOM_ORDER, orientation_of, paste, plane_of
+from MamaMiaLib.imaging.orientation import paste
 from MamaMiaLib.imaging.volume import Volume
-from MamaMiaLib.phantom.generator import make_phantom
-from MamaMiaLib.phantom.marker import is_phantom
 from MamaMiaLib.progress import Observer
 from MamaMiaLib.provenance import Provenance
-from MamaMiaLib.worker import model_jobs
+from MamaMiaLib.worker import model_jobs, opening_jobs
 
 
 class Jobs:
@@ -49,48 +43,6 @@ class Jobs:
         if name not in _OTHERS:
             raise MamaMiaError(f"The worker does not know the job '{name}'. Update it.")
         return _OTHERS[name](observer, **arguments)
-
-
-def _read(observer: Observer, path: str, choice: int | None = None) -> dict[str, Any]:
-    return _for_display(read_exam(path, choice=choice, observer=observer))
-
-
-def _read_files(observer: Observer, files: list[str], choice: int | None = None) -> dict[str, Any]:
-    return _for_display(read_files(list(map(Path, files)), None, None, choice, observer))
-
-
-def _assemble(
-    observer: Observer, name: str, phases: list[Phase], ordered_by: str
-) -> dict[str, Any]:
-    for phase in phases:
-        if not np.isfinite(phase.volume.array).all():
-            raise MamaMiaError(
-                f"{phase.source} holds NaN or infinite voxels. Replace those values."
-            )
-    return _for_display(Exam(name, tuple(phases), ordered_by))
-
-
-def _phantom(observer: Observer) -> dict[str, Any]:
-    observer.progress("Making a phantom")
-    return _for_display(make_phantom().exam)
-
-
-def _for_display(exam: Exam) -> dict[str, Any]:
-    """The exam as a viewer needs it: right-handed, and of one scalar type."""
-    shown = exam.stored_as(DICOM_ORDER[plane_of(exam.grid)])
-    types = {phase.volume.array.dtype for phase in exam.phases}
-    scalar = types.pop() if len(types) == 1 else np.dtype(np.float32)
-    scalar = scalar if scalar.itemsize <= 4 else np.dtype(np.float32)
-    phases = (
-        replace(phase, volume=Volume(phase.volume.array.astype(scalar, copy=False), shown.grid))
-        for phase in shown.phases
-    )
-    return {
-        "exam": replace(shown, phases=tuple(phases)),
-        "subtraction": shown.subtraction,
-        "storage_order": orientation_of(exam.grid),
-        "phantom": is_phantom(exam),
-    }
 
 
 def _segment(exam: Exam, observer: Observer, options: Options) -> dict[str, Any]:
@@ -149,7 +101,7 @@ def _check(exam: Exam, observer: Observer) -> dict[str, Any]:
 
 
 def _register(exam: Exam, observer: Observer) -> dict[str, Any]:
-    return _for_display(registered(exam, observer))
+    return opening_jobs.for_display(registered(exam, observer))
 
 
 _ON_THE_EXAM: dict[str, Callable[..., Any]] = {
@@ -161,10 +113,12 @@ _ON_THE_EXAM: dict[str, Callable[..., Any]] = {
     "render": _render,
 }
 _OTHERS: dict[str, Callable[..., Any]] = {
-    "read": _read,
-    "read_files": _read_files,
-    "assemble": _assemble,
-    "phantom": _phantom,
+    "read": opening_jobs.read,
+    "read_files": opening_jobs.read_study,
+    "read_case": opening_jobs.read_case,
+    "start_worklist": opening_jobs.start_worklist,
+    "assemble": opening_jobs.assemble,
+    "phantom": opening_jobs.phantom,
     "place": _place,
     "formats": _formats,
     "list_models": model_jobs.list_models,

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from MamaMiaLib.analysis.options import Options
+from MamaMiaLib.cohort.case import Case
 from MamaMiaLib.exam.exam import Exam, LeftOut, Origin, Phase
 from MamaMiaLib.imaging.box import Box
 from MamaMiaLib.imaging.grid import Grid
@@ -21,13 +22,13 @@ from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.provenance import Provenance
 
 #: A worker's first line is this and its protocol's version. A login script may print before it.
-GREETING, PROTOCOL = b"MamaMia worker, protocol ", 2
+GREETING, PROTOCOL = b"MamaMia worker, protocol ", 3
 
 Message = dict[str, Any]
 
 _CLASSES: dict[str, Any] = {
     kind.__name__: kind
-    for kind in (Box, Exam, Grid, LeftOut, Options, Origin, Phase, Provenance, Volume)
+    for kind in (Box, Case, Exam, Grid, LeftOut, Options, Origin, Phase, Provenance, Volume)
 }
 _MAX_JSON_BYTES = 2**28
 

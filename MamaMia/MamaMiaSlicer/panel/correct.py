@@ -10,6 +10,7 @@ from slicer.i18n import tr as _
 from MamaMiaLib.export import wording
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.lesions.labels import with_primary, without_lesion
+from MamaMiaLib.tasks import Task
 from MamaMiaSlicer.panel import views
 from MamaMiaSlicer.panel.section import Section, fill, say
 from MamaMiaSlicer.scene.mask import Mask
@@ -80,6 +81,9 @@ class CorrectSection(Section):
         ui.lesionTable.enabled = result is not None
         ui.removeButton.enabled = lesion is not None
         ui.promoteButton.enabled = lesion is not None and not lesion["primary"]
+        has_primary = not case or case.task.has_primary
+        ui.promoteButton.visible = has_primary
+        ui.editor.addRemoveSegmentButtonsVisible = not has_primary
         remarks = wording.remarks(result) if result else []
         if mask and (foreign := mask.foreign_segments):
             remarks.append(_("Not measured or exported: {names}.").format(names=", ".join(foreign)))
@@ -90,7 +94,7 @@ class CorrectSection(Section):
         return lesions[self.session.selected] if self.session.selected < len(lesions) else None
 
     def _list(self, result: dict[str, Any] | None) -> None:
-        table, rows = self.ui.lesionTable, wording.lesion_rows(result["lesions"]) if result else []
+        table, rows = self.ui.lesionTable, wording.lesion_rows(result) if result else []
         table.blockSignals(True)
         table.rowCount = len(rows)
         for number, row in enumerate(rows):
@@ -108,12 +112,12 @@ class CorrectSection(Section):
         if (case := self.session.case) and (lesion := self._lesion()):
             views.jump_to(case, lesion["inner_point"])
 
-    def _change(self, change: Callable[[Volume, Any], Volume]) -> None:
+    def _change(self, change: Callable[[Volume, Any, Task], Volume]) -> None:
         self.runtime.turn()  # An edit a moment ago may have outdated the table.
         if (mask := self.session.mask) and (lesion := self._lesion()):
             self._attach_editor(mask)
             self.ui.editor.saveStateForUndo()
-            mask.write(change(mask.read()[0], lesion["inner_point"]))
+            mask.write(change(mask.read()[0], lesion["inner_point"], mask.case.task))
             self.session.selected = 0
 
     def _switch(self, index: int) -> None:

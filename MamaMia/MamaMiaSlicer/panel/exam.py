@@ -1,7 +1,6 @@
 """1. Exam: opening one, and saying which phase is which."""
 
 import html
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -9,8 +8,9 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from MamaMiaLib.errors import AmbiguousError, MamaMiaError
+from MamaMiaLib.errors import AmbiguousError
 from MamaMiaLib.export import wording
+from MamaMiaLib.tasks import TASKS
 from MamaMiaSlicer.panel import pickers, views
 from MamaMiaSlicer.panel.section import Section, fill, say
 from MamaMiaSlicer.scene.case import Case
@@ -27,13 +27,16 @@ class ExamSection(Section):
         ui = self.ui
         self._menu = qt.QMenu(ui.otherSourcesButton)
         for title, action in (
-            (_("Zip or 4-D file…"), self._from_file),
+            (_("Zip or image file…"), self._from_file),
             (_("Study in the DICOM database…"), self._from_database),
             (_("Volumes or a sequence in the scene…"), self._from_scene),
             (_("Synthetic phantom"), lambda: self.open("phantom")),
         ):
-            self._menu.addAction(title).connect("triggered()", self._reporting(action))
+            self._menu.addAction(title).connect("triggered()", self.reporting(action))
         ui.otherSourcesButton.setMenu(self._menu)
+        ui.taskBox.connect(
+            "activated(int)", lambda n: self.session.choices.set("Task", list(TASKS)[n])
+        )
         ui.folderButton.clicked.connect(self._from_folder)
         ui.examBox.connect("activated(int)", self._switch)
         ui.preBox.connect("activated(int)", lambda number: self._choose_phases(pre=number))
@@ -43,6 +46,7 @@ class ExamSection(Section):
 
     def open(self, job: str, **arguments: Any) -> None:
         """Open an exam through one of the worker's jobs, and show it."""
+        arguments.setdefault("task", self.session.choices.task.name)
 
         def ask(doubt: AmbiguousError) -> None:
             if (choice := pickers.pick_choice(doubt)) is not None:
@@ -60,12 +64,15 @@ class ExamSection(Section):
         """Show the session as it is."""
         ui, case, cases = self.ui, self.session.case, Case.all_in(slicer.mrmlScene)
         ui.examBox.visible = bool(cases)
-        ui.examDetails.visible = ui.phaseRow.visible = case is not None
+        ui.examDetails.visible = ui.phaseRow.visible = bool(case and case.task.dynamic)
+        tasks = list(TASKS.values())
+        fill(ui.taskBox, [_(task.title) for task in tasks], tasks.index(self.session.choices.task))
         fill(ui.examBox, [each.node.GetName() for each in cases], cases.index(case) if case else -1)
         title = f": {case.node.GetName()[:24]}".replace("&", "&&") if case else ""
         ui.examSection.text = _("1. Exam") + (title if ui.examSection.collapsed else "")
         if case is None:
-            ui.examSection.collapsed = False
+            ui.examSection.collapsed = bool(self.session.reviewing)
+        if case is None or not case.task.dynamic:
             return
         names = [
             f"{number}: {source}" + ("" if time is None else f", {time:.0f} s")
@@ -107,15 +114,6 @@ class ExamSection(Section):
     async def _register(self) -> None:
         await views.show_exam(await self.session.register())
 
-    def _reporting(self, action: Callable[[], None]) -> Callable[[], None]:
-        def run() -> None:
-            try:
-                action()
-            except MamaMiaError as error:
-                self.runtime.error = str(error)
-
-        return run
-
     def _from_folder(self) -> None:
         if folder := qt.QFileDialog.getExistingDirectory(
             slicer.util.mainWindow(), _("Open an exam")
@@ -135,7 +133,7 @@ class ExamSection(Section):
 
     def _from_scene(self) -> None:
         if nodes := pickers.pick_nodes():
-            phases, reference = phases_among(nodes)
+            phases, reference = phases_among(nodes, self.session.choices.task)
             name = (nodes[1:] or nodes)[0].GetName()
             ordered_by = "node name" if nodes[1:] else "the sequence"
             self.open("assemble", beside=reference, name=name, phases=phases, ordered_by=ordered_by)

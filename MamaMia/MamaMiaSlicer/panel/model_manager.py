@@ -11,7 +11,7 @@ from MamaMiaSlicer.panel.questions import ask
 from MamaMiaSlicer.panel.section import say
 from MamaMiaSlicer.runtime import Runtime
 
-_INPUTS = (None, "subtraction", "first-post", "phases")
+_INPUTS = (None, "subtraction", "first-post", "phases", "image", "image")
 _CHECKPOINTS = (None, "final", "best")
 
 
@@ -79,6 +79,7 @@ class ModelManager:
             path=ui.pathEdit.text.strip(),
             name=ui.nameEdit.text.strip() or None,
             input=_INPUTS[ui.inputBox.currentIndex],
+            strips=ui.inputBox.currentIndex == len(_INPUTS) - 1,
             orientation=ui.orientationEdit.text.replace(",", " ").split(),
             checkpoint=_CHECKPOINTS[ui.checkpointBox.currentIndex],
             label=ui.labelEdit.text.strip() or None,

@@ -13,6 +13,7 @@ from MamaMiaSlicer.panel.results import ResultsSection
 from MamaMiaSlicer.panel.segment import SegmentSection
 from MamaMiaSlicer.panel.settings import SettingsSection
 from MamaMiaSlicer.panel.status import StatusSection
+from MamaMiaSlicer.panel.worklist import WorklistSection
 from MamaMiaSlicer.runtime import Runtime
 
 _REFRESH_S = 0.05
@@ -25,6 +26,7 @@ class Panel:
         self.runtime = runtime
         self.widget = slicer.util.loadUI(str(RESOURCES / "UI/MamaMia.ui"))
         self.ui = ui = slicer.util.childWidgetVariables(self.widget)
+        self.worklist = WorklistSection(ui, runtime)
         self.exam = ExamSection(ui, runtime)
         self.segment = SegmentSection(ui, runtime)
         self.correct = CorrectSection(ui, runtime)
@@ -32,6 +34,7 @@ class Panel:
         self.settings = SettingsSection(ui, runtime)
         others = [kind(ui, runtime) for kind in (StatusSection, AgreementSection, ResultsSection)]
         self._sections = (
+            self.worklist,
             self.exam,
             self.segment,
             self.correct,

@@ -23,6 +23,11 @@ class ResultsSection(Section):
         ui, case = self.ui, self.session.case
         measured, classified = self.session.measured, self.session.classified
         ui.resultsSection.enabled = case is not None
+        dynamic = (case.task if case else self.session.choices.task).dynamic
+        ui.resultsSection.visible = dynamic
+        ui.exportSection.text = _("{n}. Export").format(n=4 + dynamic)
+        if not dynamic:
+            return
         for name, box in self._boxes.items():
             status = case.get(name) if case else None
             fill(box, [_("unknown"), _("positive"), _("negative")], _STATUSES.index(status))
@@ -49,7 +54,7 @@ class ResultsSection(Section):
         result = self.session.measured.value
         if result is None:
             return _("Measuring…") if self.session.measured.pending else None
-        rows = wording.lesion_rows(result["lesions"])
+        rows = wording.lesion_rows(result)
         if self.session.selected >= len(rows):
             return None
         name, *_size, curve, peak, functional = rows[self.session.selected]

@@ -1,11 +1,12 @@
 """What the panel's sections share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from slicer.i18n import tr as _
 
 from MamaMiaLib.analysis.options import NO_MODEL
+from MamaMiaLib.errors import MamaMiaError
 from MamaMiaSlicer.runtime import Runtime
 
 
@@ -23,6 +24,17 @@ class Section:
     def refresh(self) -> None:
         """Show the session as it is. Called often, so it must be quick when nothing has changed."""
         raise NotImplementedError
+
+    def reporting(self, action: Callable[[], None]) -> Callable[[], None]:
+        """The action, with its expected failures shown in the panel."""
+
+        def run() -> None:
+            try:
+                action()
+            except MamaMiaError as error:
+                self.runtime.error = str(error)
+
+        return run
 
     def connect_models(self, box: Any, kind: str) -> None:
         """Let a combo box choose the model of a kind."""

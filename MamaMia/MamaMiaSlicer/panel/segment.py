@@ -54,7 +54,7 @@ class SegmentSection(Section):
             return _("Starting the worker…")
         if session.model("segmentation") == NO_MODEL:
             if hinted:
-                return _("Outlines the lesion on the subtraction, at once.")
+                return _("Outlines the lesion by its enhancement, at once.")
             if session.engine is None:
                 return _("Segment first sets up the models. A click or a box works without.")
             return _("With no model, click the lesion or draw a box. Add models under Settings.")

@@ -27,7 +27,7 @@ class StatusSection(Section):
     def refresh(self) -> None:
         """Show the session as it is."""
         ui, activity, working = self.ui, self.session.activity, self.runtime.working
-        say(ui.errorLabel, self.runtime.error or self.session.store.error)
+        say(ui.errorLabel, self.runtime.error or self.session.store.error or self._unmeasured())
         ui.progressRow.visible = working
         if working:
             left = activity.seconds_left
@@ -39,6 +39,10 @@ class StatusSection(Section):
             ui.progressBar.value = 1000 * activity.done // max(activity.total, 1)
             ui.keepButton.visible = activity.has_draft
             ui.keepButton.enabled = not activity.keep
+
+    def _unmeasured(self) -> str | None:
+        """Why the mask cannot be measured, where there are no results to say so."""
+        return self.session.measured.error if self.ui.resultsSection.isHidden() else None
 
     def _keep(self) -> None:
         self.session.activity.keep = True

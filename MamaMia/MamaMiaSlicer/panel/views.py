@@ -1,9 +1,11 @@
 """Arranging Slicer's views for an exam."""
 
 import asyncio
+from functools import partial
 from typing import Any
 
 import slicer
+from numpy.typing import ArrayLike
 
 from MamaMiaLib.imaging.grid import Grid
 from MamaMiaSlicer import startup
@@ -14,11 +16,11 @@ from MamaMiaSlicer.scene.case import Case
 _BREATH_S = 0.02
 
 
-async def show_exam(case: Case) -> None:
-    """The subtraction in three planes and as a MIP, and the curve. Slicer draws between steps."""
+async def show_exam(case: Case, centre: ArrayLike | None = None) -> None:
+    """The image in three planes and as a MIP, and any curve. Slicer draws between steps."""
     if slicer.app.layoutManager() is None:
         return
-    for step in (_lay_out, _show_slices, _show_projection):
+    for step in (_lay_out, partial(_show_slices, centre=centre), _show_projection):
         await asyncio.sleep(_BREATH_S)
         if case.usable:
             step(case)
@@ -51,23 +53,28 @@ def shown_phase(case: Case) -> int | None:
     return browser.GetSelectedItemNumber() if shown else None
 
 
-def jump_to(case: Case, point: list[float]) -> None:
+def jump_to(case: Case, point: ArrayLike, *, centred: bool = False) -> None:
     """Bring the slices to a point of result.json."""
     world = frames.to_world(point, case.subtraction)
-    slicer.modules.markups.logic().JumpSlicesToLocation(*world, False)
+    slicer.modules.markups.logic().JumpSlicesToLocation(*world, centred)
 
 
 def _lay_out(case: Case) -> None:
     startup.register_layout()
     manager = slicer.app.layoutManager()
+    if not case.task.dynamic:
+        manager.setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
+        return
     manager.setLayout(startup.LAYOUT)
     manager.plotWidget(0).mrmlPlotViewNode().SetPlotChartNodeID(chart_of(case).GetID())
 
 
-def _show_slices(case: Case) -> None:
+def _show_slices(case: Case, centre: ArrayLike | None) -> None:
     show_phase(case, None)
     show_overlay(None)
     slicer.app.applicationLogic().FitSliceToAll()
+    if centre is not None:
+        jump_to(case, centre, centred=True)
 
 
 def _show_projection(case: Case) -> None:

@@ -10,6 +10,7 @@ from MamaMiaLib.exam.exam import Exam, LeftOut, Origin, Phase
 from MamaMiaLib.imaging.box import Box
 from MamaMiaLib.imaging.grid import Grid
 from MamaMiaLib.imaging.volume import Volume
+from MamaMiaLib.tasks import TASKS, Task
 from MamaMiaSlicer.scene.volumes import fill_node, set_window, volume_of
 
 KIND = "MamaMiaExam"
@@ -83,8 +84,13 @@ class Case(Parameters):
         return node
 
     @property
+    def task(self) -> Task:
+        """What is to be found in it."""
+        return TASKS[self.get("Task", "breast")]
+
+    @property
     def subtraction(self) -> Any:
-        """The subtraction volume, whose geometry and transform stand for the exam's."""
+        """The subtraction or the only image, whose geometry and transform stand for the exam's."""
         return self.part("Subtraction")
 
     @property
@@ -122,12 +128,13 @@ class Case(Parameters):
             study_date=self.get("StudyDate"),
             breast_box=box and Box(*map(np.array, box)),
             registered=self.get("Registered", False),
+            task=self.task.name,
         )
 
     @property
     def is_from_dicom(self) -> bool:
         """Whether the first post-contrast phase is as it was read from DICOM files."""
-        return bool(self.node.GetParameter(f"Origin{self.order[1]}"))
+        return bool(self.node.GetParameter(f"Origin{self.order[self.task.dynamic]}"))
 
     def origins(self) -> list[Origin | None]:
         """For each phase as found, where its DICOM images are."""

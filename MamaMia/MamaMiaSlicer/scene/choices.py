@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from MamaMiaLib.tasks import TASKS, Task
 from MamaMiaSlicer.scene.case import Case, Parameters
 
 
 class Choices(Parameters):
-    """Holds "Model", "PcrModel" and "Quality". Receptor status belongs to a `Case`, never here."""
+    """Holds "Task", "Model", "PcrModel" and "Quality". Receptor status belongs to a `Case`."""
 
     def __init__(self, scene: Any) -> None:
         self._scene = scene
@@ -24,6 +25,11 @@ class Choices(Parameters):
         return node
 
     @property
+    def task(self) -> Task:
+        """The task for which the next exam is opened."""
+        return TASKS[self.get("Task", "breast")]
+
+    @property
     def case(self) -> Case | None:
         """The exam that the user is working on."""
         node = self.node.GetNodeReference("Exam")
@@ -32,6 +38,7 @@ class Choices(Parameters):
     @case.setter
     def case(self, case: Case) -> None:
         self.node.SetNodeReferenceID("Exam", case.node.GetID())
+        self.set("Task", case.task.name)
         for other in Case.all_in(self._scene):
             for node in (*other.parts("Masks"), *other.parts("Hint")):
                 shown = other == case and node in (case.part("Mask"), case.part("Hint"))

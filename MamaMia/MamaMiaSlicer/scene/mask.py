@@ -1,7 +1,8 @@
-"""A mask as an ordinary segmentation node, with a segment for each label."""
+"""A mask as an ordinary segmentation node, with a segment for each label or lesion."""
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -11,18 +12,21 @@ import slicer
 import vtk
 
 from MamaMiaLib.errors import MamaMiaError
-from MamaMiaLib.export.terminology import NAMES, SEGMENT_IDS, slicer_terminology
+from MamaMiaLib.export.segments import Segment, label_of_segment, segments_of
+from MamaMiaLib.export.terminology import slicer_terminology
 from MamaMiaLib.imaging.box import Box
-from MamaMiaLib.imaging.grid import Region, bounds, enclosing
-from MamaMiaLib.imaging.orientation import paste
+from MamaMiaLib.imaging.grid import enclosing
+from MamaMiaLib.imaging.orientation import orientation_of, paste, reoriented
 from MamaMiaLib.imaging.volume import Volume
-from MamaMiaLib.lesions.labels import COLOURS, OTHER, PRIMARY
+from MamaMiaLib.lesions.labels import PRIMARY
 from MamaMiaLib.provenance import Provenance
 from MamaMiaSlicer.scene import frames
 from MamaMiaSlicer.scene.case import Case
 from MamaMiaSlicer.scene.volumes import fill_image, ijk_to_ras, volume_from_image
 
 _LABELMAP = "Binary labelmap"
+#: The names that MamaMia and Slicer give, as opposed to the user.
+_NUMBERED = re.compile(r"Lesion[\d, ]*|Segment_\d+")
 
 
 @dataclass(frozen=True)
@@ -56,8 +60,14 @@ class Mask:
             node.SetDisplayVisibility(node is self.node)
 
     def segment(self, label: int) -> Any:
-        """A label's segment, unless the user has deleted it."""
-        return self.node.GetSegmentation().GetSegment(SEGMENT_IDS[label])
+        """A label's first segment, unless the user has deleted it."""
+        return next((segment for its, segment in self._segments() if its == label), None)
+
+    def _segments(self) -> list[tuple[int | None, Any]]:
+        """Every segment, with the label that it counts as."""
+        segmentation, task = self.node.GetSegmentation(), self.case.task
+        names = segmentation.GetSegmentIDs()
+        return [(label_of_segment(name, task), segmentation.GetSegment(name)) for name in names]
 
     @property
     def signature(self) -> tuple[Any, ...]:
@@ -81,14 +91,13 @@ class Mask:
     @property
     def foreign_segments(self) -> list[str]:
         """The names of segments that the user added, which are not measured."""
-        segmentation = self.node.GetSegmentation()
-        others = [name for name in segmentation.GetSegmentIDs() if name not in SEGMENT_IDS.values()]
-        return [segmentation.GetSegment(name).GetName() for name in others]
+        return [segment.GetName() for label, segment in self._segments() if label is None]
 
     def read(self) -> tuple[Volume, Provenance]:
         """The labels, cropped from the exam's grid, and how they came to be."""
         grid = self.case.grid
-        parts = [part for label in (OTHER, PRIMARY) if (part := self._voxels_of(label))]
+        own = sorted(((n, s) for n, s in self._segments() if n), key=lambda pair: -pair[0])
+        parts = [part for label, segment in own if (part := self._voxels_of(segment, label))]
         regions = [Box.of(part.grid).region(grid) for part in parts]
         labels = Volume.zeros(
             grid.sliced(enclosing([r for r in regions if r] or [(slice(0, 1),) * 3]))
@@ -98,7 +107,7 @@ class Mask:
         labels = labels.cropped()
         made = json.loads(self.node.GetAttribute("MamaMia.Provenance"))
         edited = self._fingerprint(labels) != self.node.GetAttribute("MamaMia.Fingerprint")
-        return labels, replace(Provenance(**made), notes=tuple(made["notes"]), edited=edited)
+        return labels, replace(Provenance.of(made), edited=edited)
 
     @property
     def edited(self) -> bool:
@@ -108,39 +117,57 @@ class Mask:
         except MamaMiaError:
             return True
 
-    def write(self, labels: Volume, provenance: Provenance | None = None) -> None:
-        """Replace the voxels. With a provenance this is a new mask; without, a person's edit."""
-        grid = self.case.grid
-        region = Box.of(labels.grid).region(grid)
-        assert region
-        paste(labels, canvas := Volume.zeros(grid.sliced(region)))
+    def write(
+        self, labels: Volume, provenance: Provenance | None = None, original: Volume | None = None
+    ) -> None:
+        """Replace the voxels. With a provenance this is a new mask; without, a person's edit.
+
+        Given the `original` that the provenance is of, it counts as edited while it differs.
+        """
+        segmentation, task = self.node.GetSegmentation(), self.case.task
         self.node.SetAndObserveTransformNodeID(self.case.subtraction.GetTransformNodeID())
-        for label in SEGMENT_IDS:
-            self._write_segment(label, canvas.array == label, region)
+        segments = segments_of(placed := self._placed(labels), task)
+        for name in set(segmentation.GetSegmentIDs()) - {segment.id for segment in segments}:
+            if label_of_segment(name, task):
+                segmentation.RemoveSegment(name)
+        for segment in segments:
+            self._write_segment(segment)
         if provenance:
+            unedited = self._placed(original) if original else placed
             self.node.SetAttribute("MamaMia.Provenance", json.dumps(asdict(provenance)))
-            self.node.SetAttribute("MamaMia.Fingerprint", self._fingerprint(canvas.cropped()))
+            self.node.SetAttribute("MamaMia.Fingerprint", self._fingerprint(unedited))
 
     def describe(self, result: dict[str, Any]) -> None:
-        """Give the segments the side and algorithm type that DICOM export takes from them."""
-        algorithm = result["segmentation"]["algorithm_type"]
-        for label in SEGMENT_IDS:
-            if segment := self.segment(label):
-                lesions = [one for one in result["lesions"] if one["primary"] == (label == PRIMARY)]
-                entry = slicer_terminology(label, {lesion["side"] for lesion in lesions})
-                without_side = entry.rpartition("~")[0]
-                if segment.GetTerminology().startswith(without_side):  # Else the user chose it.
-                    segment.SetTerminology(entry)
-                segment.SetTag("DICOM.SegmentAlgorithmType", algorithm)
-                segment.SetTag("DICOM.SegmentAlgorithmName", "MamaMia")
+        """Give the segments what DICOM export takes from them, and lesions their table's numbers."""
+        task, algorithm = self.case.task, result["segmentation"]["algorithm_type"]
+        for label, segment in self._segments():
+            if label is None:
+                continue
+            lesions = [one for one in result["lesions"] if one["primary"] == (label == PRIMARY)]
+            entry = slicer_terminology(label, task, {lesion["side"] for lesion in lesions})
+            chosen = segment.GetTerminology()
+            if not chosen or chosen.startswith(entry.rpartition("~")[0]):  # Else the user chose it.
+                segment.SetTerminology(entry)
+            segment.SetTag("DICOM.SegmentAlgorithmType", algorithm)
+            segment.SetTag("DICOM.SegmentAlgorithmName", "MamaMia")
+            if not task.has_primary and _NUMBERED.fullmatch(segment.GetName()):
+                voxels, found = self._voxels_of(segment, label), enumerate(result["lesions"], 1)
+                numbers = [
+                    str(n) for n, one in found if voxels and voxels.holds(one["inner_point"])
+                ]
+                segment.SetName(f"Lesion {', '.join(numbers)}".strip())
+
+    def _placed(self, labels: Volume) -> Volume:
+        """Labels on their own part of the exam's grid."""
+        region = Box.of(labels.grid).region(self.case.grid) or (slice(0, 1),) * 3
+        paste(labels, canvas := Volume.zeros(self.case.grid.sliced(region)))
+        return canvas.cropped()
 
     def _images(self) -> Iterator[Any]:
-        segments = filter(None, map(self.segment, SEGMENT_IDS))
+        segments = (segment for label, segment in self._segments() if label)
         return filter(None, (segment.GetRepresentation(_LABELMAP) for segment in segments))
 
-    def _voxels_of(self, label: int) -> Volume | None:
-        if not (segment := self.segment(label)):
-            return None
+    def _voxels_of(self, segment: Any, label: int) -> Volume | None:
         image = segment.GetRepresentation(_LABELMAP)
         if image is None:
             raise MamaMiaError(
@@ -154,14 +181,17 @@ class Mask:
         own = Volume(layer.array == segment.GetLabelValue(), layer.grid).cropped()
         return Volume(own.array * np.uint8(label), own.grid) if own.array.any() else None
 
-    def _write_segment(self, label: int, voxels: np.ndarray, region: Region) -> None:
-        segmentation, name = self.node.GetSegmentation(), SEGMENT_IDS[label]
-        if not self.segment(label):
-            segmentation.AddEmptySegment(name, NAMES[label], COLOURS[label])
-            self.segment(label).SetTerminology(slicer_terminology(label))
+    def _write_segment(self, segment: Segment) -> None:
+        segmentation, name, grid = self.node.GetSegmentation(), segment.id, self.case.grid
+        if not segmentation.GetSegment(name):
+            segmentation.AddEmptySegment(name, segment.name, segment.colour)
+            terms = slicer_terminology(segment.label, self.case.task)
+            segmentation.GetSegment(name).SetTerminology(terms)
+        voxels = reoriented(segment.voxels, orientation_of(grid))
+        corner = grid.indices(voxels.grid.points((0, 0, 0))).round().astype(int).tolist()
         image = slicer.vtkOrientedImageData()
-        image.SetImageToWorldMatrix(ijk_to_ras(self.case.grid))
-        fill_image(image, voxels.view(np.uint8), tuple(bounds(region)[0].tolist()))
+        image.SetImageToWorldMatrix(ijk_to_ras(grid))
+        fill_image(image, voxels.array.astype(np.uint8), tuple(corner))
         logic = slicer.vtkSlicerSegmentationsModuleLogic
         logic.SetBinaryLabelmapToSegment(image, self.node, name, logic.MODE_REPLACE)
 

@@ -31,6 +31,7 @@ def create_case(
     facts: dict[str, Any] = {
         "FormatVersion": FORMAT_VERSION,
         "Key": uuid.uuid4().hex,
+        "Task": exam.task,
         "Id": exam.id,
         "StudyDate": exam.study_date,
         "Sources": [(phase.source, phase.time_s) for phase in exam.phases],
@@ -44,7 +45,7 @@ def create_case(
     facts |= {f"Origin{n}": astuple(p.origin) for n, p in enumerate(exam.phases) if p.origin}
     for name, value in facts.items():
         case.set(name, value)
-    node = case.add_part("Subtraction", "vtkMRMLScalarVolumeNode", "subtraction")
+    node = case.add_part("Subtraction", "vtkMRMLScalarVolumeNode", exam.does.image)
     node.SetAndObserveTransformNodeID(beside and beside.GetTransformNodeID())
     tree = scene.GetSubjectHierarchyNode()
     tree.CreateItem(_study(tree, exam, beside), node)
@@ -74,6 +75,8 @@ def _add_phases(case: Case, exam: Exam) -> None:
         fill_node(
             sequence.SetDataNodeAtValue(slicer.vtkMRMLScalarVolumeNode(), str(number)), phase.volume
         )
+    if not exam.does.dynamic:
+        return
     shown = case.add_part("Phase", "vtkMRMLScalarVolumeNode", "phase")
     set_window(shown, exam.phases[1].volume)
     browser = case.add_part("Browser", "vtkMRMLSequenceBrowserNode", "browser")

@@ -7,23 +7,24 @@ import slicer
 
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.exam.exam import Origin, Phase
+from MamaMiaLib.tasks import BREAST, Task
 from MamaMiaSlicer.scene.frames import between
 from MamaMiaSlicer.scene.volumes import volume_of
 
 _SECONDS = {"s": 1, "ms": 0.001}
 
 
-def phases_among(nodes: list[Any]) -> tuple[list[Phase], Any]:
+def phases_among(nodes: list[Any], task: Task = BREAST) -> tuple[list[Phase], Any]:
     """The nodes' phases in order, in the frame of the first post-contrast one; and that one's node.
 
     A sequence's own data nodes are read, never its proxy, which only tells where it is shown.
     """
     items = [item for node in nodes for item in _items(node)]
-    if len(items) < 2:
+    if len(items) <= task.dynamic:
         raise MamaMiaError(
             "Choose a sequence, or the pre-contrast volume and at least one later one."
         )
-    reference = items[1][1]
+    reference = items[task.dynamic][1]
     phases = []
     for volume, shown, name, time in items:
         if not volume.GetImageData() or volume.GetImageData().GetNumberOfScalarComponents() != 1:

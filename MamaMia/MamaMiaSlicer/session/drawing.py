@@ -24,5 +24,6 @@ class Drawing:
         if mask and result:
             mask.describe(result)
             if lesions := result["lesions"]:
-                annotations.show_lesion(mask.case, lesions[selected], result["kinetics"]["times_s"])
+                times_s = (result["kinetics"] or {}).get("times_s")
+                annotations.show_lesion(mask.case, lesions[selected], times_s)
         self._case, self._result, self._selected = mask.case if mask else None, result, selected

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from MamaMiaLib.analysis.options import NO_MODEL
+from MamaMiaLib.export.formats import DICOM
 from MamaMiaSlicer.scene.uncertainty import read_uncertainty
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ async def export(session: "Session", folder: Path, *, dicom: bool) -> list[str]:
     if dicom:
         measured_only = subject | {"options": replace(subject["options"], pcr_model=NO_MODEL)}
         files = await session.with_helper(
-            "render", case, observer=session.activity, titles=["DICOM"], **measured_only
+            "render", case, observer=session.activity, titles=[DICOM.title], **measured_only
         )
     titles = [
         kind["title"] for kind in formats or () if has_engine or not kind["needs_environment"]

@@ -18,6 +18,7 @@ from MamaMiaSlicer.session import exporting
 from MamaMiaSlicer.session.activity import Activity
 from MamaMiaSlicer.session.drawing import Drawing
 from MamaMiaSlicer.session.follower import Follower
+from MamaMiaSlicer.session.reviewing import Reviewing
 from MamaMiaSlicer.session.run import Run
 
 Result = dict[str, Any]
@@ -53,6 +54,8 @@ class Session:
         #: The place, in the measured lesions, of the one that the views show.
         self.selected = 0
         self._drawing = Drawing()
+        #: The worklist that is open.
+        self.reviewing: Reviewing | None = None
 
     @property
     def case(self) -> Case | None:
@@ -83,6 +86,8 @@ class Session:
 
     def update(self, *, start: bool = True) -> None:
         """Drop outdated figures and, if `start`, begin on new ones, which needs a running loop."""
+        if self.reviewing:
+            self.reviewing.autosave()
         for follower in (self.store, self.formats, self.checked, self.measured):
             follower.update(start=start)
         for follower in (self.classified, self.forecast):
@@ -94,7 +99,8 @@ class Session:
     def models(self, kind: str) -> list[str]:
         """The models that suit the exam, those made for phantoms first; and last, no model."""
         phantom = bool((case := self.case) and case.get("Phantom"))
-        listed = (self.store.value or {}).get("models", [])
+        task = (case.task if case else self.choices.task).name
+        listed = [m for m in (self.store.value or {}).get("models", []) if m["task"] == task]
         suited = (m for m in listed if m["kind"] == kind and (phantom or not m["phantoms_only"]))
         return [
             *(m["name"] for m in sorted(suited, key=lambda m: not m["phantoms_only"])),

@@ -109,8 +109,7 @@ def _starting_model(settings: SegmentationSettings) -> Model | None:
     if settings.network or settings.width != 32:
         raise MamaMiaError("The model of --from sets the network. Leave out --network and --width.")
     model = ModelStore().get(settings.start_from, "segmentation")
-    if model.card.task != settings.task:
-        raise MamaMiaError(f"'{settings.start_from}' is for {model.card.task}. Give that --task.")
+    model.require_task(settings.task)
     return model
 
 

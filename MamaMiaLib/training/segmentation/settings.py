@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from MamaMiaLib.cohort.layouts import NNUNET_DATASET
 from MamaMiaLib.tasks import TaskName
 
-CONFIGURATION, DATASET, PLANS_NAME = "3d_fullres", "Dataset501_MamaMia", "MamaMiaPlans"
+CONFIGURATION, DATASET, PLANS_NAME = "3d_fullres", Path(NNUNET_DATASET).name, "MamaMiaPlans"
 #: nnU-Net's name for the one fold that is trained on every case.
 ALL = "all"
 
@@ -60,7 +61,7 @@ class Places:
     @property
     def raw(self) -> Path:
         """The data set."""
-        return self.root / "nnUNet_raw" / DATASET
+        return self.root / NNUNET_DATASET
 
     @property
     def preprocessed(self) -> Path:

@@ -1,0 +1,90 @@
+"""Exporting accepted cases as training labels, in MAMA-MIA's layout and in nnU-Net's."""
+
+import os
+from collections import Counter
+from pathlib import Path
+
+from MamaMiaLib.cohort.layouts import (
+    LABELS_FILE,
+    NNUNET_DATASET,
+    write_mamamia_case,
+    write_nnunet_case,
+    write_nnunet_description,
+)
+from MamaMiaLib.cohort.sitting import read_version
+from MamaMiaLib.cohort.summary import REVIEW_COLUMNS, review_cells
+from MamaMiaLib.cohort.worklist import Worklist
+from MamaMiaLib.errors import MamaMiaError, explained, listed
+from MamaMiaLib.files import require_empty, staged, write_csv
+from MamaMiaLib.imaging.orientation import paste
+from MamaMiaLib.imaging.volume import Volume
+from MamaMiaLib.models.inputs import model_input
+from MamaMiaLib.phantom.marker import is_phantom
+from MamaMiaLib.progress import UNOBSERVED, Observer, in_threads
+from MamaMiaLib.provenance import Provenance
+
+_COLUMNS = ("case", "patient", "exam", "mask", "made_by", "model", *REVIEW_COLUMNS)
+#: Who made the voxels, by DICOM's algorithm type.
+_MAKERS = {
+    "AUTOMATIC": "model",
+    "SEMIAUTOMATIC": "model or outline, and a person",
+    "MANUAL": "person",
+}
+
+
+@explained()
+def export_labels(
+    worklist: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    observer: Observer = UNOBSERVED,
+) -> Counter[str]:
+    """Write every accepted case or none, and return how many cases have each status."""
+    source, folder = Worklist(worklist), Path(output)
+    require_empty(folder)  # In an earlier export, labels that were since withdrawn would stay.
+    statuses = {name: source.status(name) for name in source.cases}
+    if not (names := [name for name, status in statuses.items() if status == "accepted"]):
+        raise MamaMiaError(f"No case in {worklist} is accepted. Review some in Slicer first.")
+    with staged(folder) as scratch:
+
+        def one(name: str) -> tuple[tuple[object, ...], bool] | str:
+            try:
+                return _export(source, name, scratch)
+            except MamaMiaError as error:
+                return f"{source.cases[name].id}: {error}"
+
+        results = list(in_threads(one, names, "Exporting", observer))
+        if problems := [result for result in results if isinstance(result, str)]:
+            raise MamaMiaError(f"These cannot be exported. Mend or flag them:{listed(problems)}")
+        rows, phantoms = zip(*results, strict=True)
+        patients = {name: source.cases[name].patient for name in names}
+        dataset, channels = scratch / NNUNET_DATASET, source.task.inputs[:1]
+        write_nnunet_description(dataset, channels, patients, phantoms=all(phantoms))
+        for place in (scratch, dataset):
+            write_csv(place / LABELS_FILE, _COLUMNS, rows)
+    return Counter(statuses.values())
+
+
+def _export(worklist: Worklist, name: str, root: Path) -> tuple[tuple[object, ...], bool]:
+    """Write a case with all its confirmed lesions as 1. Return its row, and if it is a phantom."""
+    case, review = worklist.located(name), worklist.history(name).heads[-1]
+    exam = case.read(worklist.task)
+    if exam.checksum() != review.exam:
+        raise MamaMiaError("Its images have changed since it was accepted. Review it again.")
+    saved = read_version(worklist, name, review.mask)
+    paste(Volume((saved.array != 0).view("uint8"), saved.grid), mask := Volume.zeros(exam.grid))
+    places = write_mamamia_case(root, name, exam, mask)
+    write_nnunet_case(
+        root / NNUNET_DATASET, name, model_input(exam, worklist.task.inputs[0], 1, {}), mask
+    )
+    made = Provenance.of(review.provenance)
+    maker = (
+        "supplied" if made.method == "given" and not made.edited else _MAKERS[made.algorithm_type]
+    )
+    return (
+        case.id,
+        case.patient,
+        *places,
+        maker,
+        made.model,
+        *review_cells(worklist, name),
+    ), is_phantom(exam)
