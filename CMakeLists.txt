@@ -34,6 +34,7 @@ set(LIBRARY_SCRIPTS
   MamaMiaLib/analysis/pipeline.py
   MamaMiaLib/analysis/response.py
   MamaMiaLib/analysis/stripping.py
+  MamaMiaLib/atomic.py
   MamaMiaLib/cli/__init__.py
   MamaMiaLib/cli/analysis.py
   MamaMiaLib/cli/arguments.py
@@ -206,6 +207,7 @@ set(LIBRARY_SCRIPTS
   MamaMiaLib/segmentation/tally.py
   MamaMiaLib/segmentation/tiles.py
   MamaMiaLib/segmentation/uncertainty.py
+  MamaMiaLib/streams.py
   MamaMiaLib/tasks.py
   MamaMiaLib/training/__init__.py
   MamaMiaLib/training/pcr/__init__.py
@@ -257,14 +259,6 @@ set(LIBRARY_RESOURCES
   Resources/Icons/MamaMia.png
   Resources/Icons/Phantom.png
   Resources/Models/catalogue.json
-  Resources/Models/demo/dataset.json
-  Resources/Models/demo/fold_0/checkpoint_final.pth
-  Resources/Models/demo/fold_1/checkpoint_final.pth
-  Resources/Models/demo/fold_2/checkpoint_final.pth
-  Resources/Models/demo/fold_3/checkpoint_final.pth
-  Resources/Models/demo/fold_4/checkpoint_final.pth
-  Resources/Models/demo/model.json
-  Resources/Models/demo/plans.json
   Resources/Models/demo-pcr/model.json
   Resources/Models/demo-pcr/trial_demo_fold_1/best_model.pth
   Resources/Models/demo-pcr/trial_demo_fold_1/config.json
@@ -276,6 +270,14 @@ set(LIBRARY_RESOURCES
   Resources/Models/demo-pcr/trial_demo_fold_4/config.json
   Resources/Models/demo-pcr/trial_demo_fold_5/best_model.pth
   Resources/Models/demo-pcr/trial_demo_fold_5/config.json
+  Resources/Models/demo/dataset.json
+  Resources/Models/demo/fold_0/checkpoint_final.pth
+  Resources/Models/demo/fold_1/checkpoint_final.pth
+  Resources/Models/demo/fold_2/checkpoint_final.pth
+  Resources/Models/demo/fold_3/checkpoint_final.pth
+  Resources/Models/demo/fold_4/checkpoint_final.pth
+  Resources/Models/demo/model.json
+  Resources/Models/demo/plans.json
   Resources/Models/receptor_rates.json
   Resources/UI/MamaMia.ui
   Resources/UI/Models.ui

@@ -33,6 +33,8 @@ _OUT_OF_MEMORY = (
 )
 _REMEDIES = {
     errno.ENOSPC: "Free some disk space or choose another folder.",
+    errno.EDQUOT: "Free some disk space or choose another folder.",
+    errno.EROFS: "Choose a folder that can be written to.",
     errno.ENOMEM: "Close other programs and try again.",
 }
 

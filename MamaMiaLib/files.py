@@ -1,13 +1,12 @@
-"""Listing, unpacking and writing files, so that no partial file passes for a whole one."""
+"""Listing, unpacking, reading and writing plain files."""
 
 import csv
 import hashlib
 import json
 import os
 import re
-import shutil
 import tempfile
-import uuid
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,11 +14,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from MamaMiaLib.atomic import replacing
 from MamaMiaLib.errors import MamaMiaError
 
 MAX_FILES, MAX_UNPACKED_BYTES = 100_000, 50 * 10**9
 #: How a cell begins that a spreadsheet would compute.
 FORMULA = re.compile(r"\s*[=+@-]|[\t\r]")
+#: Names that no file can have on Windows.
+_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.I)
 
 
 def natural_key(name: object) -> list[str | int]:
@@ -30,7 +32,8 @@ def natural_key(name: object) -> list[str | int]:
 
 def safe_name(text: str) -> str:
     """Text, such as a patient ID, as the start of a file name."""
-    return re.sub(r"[^\w-]+", "_", text).strip("_") or "exam"
+    name = re.sub(r"[^\w-]+", "_", unicodedata.normalize("NFC", text)).strip("_") or "exam"
+    return f"{name}_" if _DEVICE.fullmatch(name) else name
 
 
 def require_few_files(count: int, place: object) -> None:
@@ -92,6 +95,11 @@ def read_json(path: Path) -> dict[str, Any]:
     return content
 
 
+def with_tuples(stored: dict[str, Any]) -> dict[str, Any]:
+    """A frozen dataclass's fields, whose tuples JSON has turned into lists."""
+    return {name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()}
+
+
 def write_json(path: Path, content: object) -> None:
     """Write indented, strictly valid JSON."""
     text = json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False)
@@ -117,40 +125,6 @@ def digest(content: object) -> str:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A hidden name to write under. The file replaces `path` once it is whole and on the disk."""
-    scratch = path.with_name(f".partial-{uuid.uuid4().hex[:8]}-{path.name}")
-    try:
-        yield scratch
-        with scratch.open("r+b") as file:
-            os.fsync(file.fileno())
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
-
-
-@contextmanager
-def sole_use(folder: Path, leftovers: str = "**/.partial-*") -> Iterator[None]:
-    """Keep other runs out of a folder, and remove what one that was killed has left there."""
-    import filelock  # Slicer does not bundle it.
-
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = filelock.FileLock(folder / ".lock").acquire(timeout=0)
-    except filelock.Timeout:
-        raise MamaMiaError(
-            f"Another run is working in {folder}. Wait for it, or choose another folder."
-        ) from None
-    with lock:
-        for leftover in list(folder.glob(leftovers)):
-            if leftover.is_dir():
-                shutil.rmtree(leftover)
-            else:
-                leftover.unlink(missing_ok=True)
-        yield
-
-
-@contextmanager
 def unpacked(path: Path, scratch: Path | None = None) -> Iterator[Path]:
     """A folder as it is, or a zip's content in a private folder that is removed afterwards."""
     if path.is_dir():
@@ -173,19 +147,3 @@ def unpacked(path: Path, scratch: Path | None = None) -> Iterator[Path]:
                 "download it again; otherwise unpack it yourself and name the folder."
             ) from error
         yield Path(folder)
-
-
-@contextmanager
-def staged(folder: Path) -> Iterator[Path]:
-    """A scratch folder whose content moves into `folder` only when the block succeeds."""
-    created = [parent for parent in (folder, *folder.parents) if not parent.exists()]
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
-            yield Path(scratch)
-            for path in sorted(Path(scratch).iterdir()):
-                path.replace(folder / path.name)
-    finally:
-        for parent in created:
-            if not any(parent.iterdir()):
-                parent.rmdir()

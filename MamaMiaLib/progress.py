@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from MamaMiaLib.imaging.volume import Volume
     from MamaMiaLib.provenance import Provenance
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 #: Each thread may hold a whole exam.
 _MOST_THREADS = 8
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
+from MamaMiaLib.files import with_tuples
+
 #: preview: one look at each tile. standard: until the mask has settled. reference: every pass.
 Quality = Literal["preview", "standard", "reference"]
 #: The file, beside a written mask, that holds its provenance.
@@ -38,7 +40,7 @@ class Provenance:
     def of(cls, stored: dict[str, Any]) -> "Provenance":
         """From plain data, which may hold more."""
         known = {field.name: stored[field.name] for field in fields(cls) if field.name in stored}
-        return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in known.items()})  # type: ignore[arg-type]
+        return cls(**with_tuples(known))
 
     @property
     def by_person(self) -> bool:

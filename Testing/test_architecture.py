@@ -8,9 +8,9 @@ import MamaMiaLib
 LIBRARY = Path(MamaMiaLib.__file__).parent
 #: Each part may import only from those before it.
 LAYERS = """
-    errors resources validation tasks files cluster imaging provenance progress exam clinical
-    phantom models networks importing segmentation lesions pcr analysis export evaluation cohort
-    training worker cli __main__ __init__
+    errors resources validation tasks atomic files streams cluster imaging provenance progress exam
+    clinical phantom models networks importing segmentation lesions pcr analysis export evaluation
+    cohort training worker cli __main__ __init__
 """.split()  # noqa: SIM905
 
 

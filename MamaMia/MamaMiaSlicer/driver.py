@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import qt
 import slicer
 
 from MamaMiaLib.tasks import TASKS
@@ -50,6 +51,17 @@ class Driver:
         """Choose in a combo box."""
         box.currentIndex = index
         box.activated(index)
+
+    def press(self, keys: str) -> None:
+        """Type letters, or Enter for a line break, and wait for what each starts."""
+        window = slicer.util.mainWindow()
+        slicer.app.setActiveWindow(window)
+        for key in keys:
+            self.until(lambda: not self.runtime.working)
+            code = qt.Qt.Key_Return if key == "\n" else ord(key.upper())
+            event = qt.QKeyEvent(qt.QEvent.KeyPress, code, qt.Qt.NoModifier, key)
+            slicer.app.sendEvent(slicer.app.focusWidget() or window, event)
+        self.until(lambda: not self.runtime.working)
 
     def click_lesion(self, point: tuple[float, ...]) -> None:
         """Press Click, and place the point at LPS coordinates of the exam."""

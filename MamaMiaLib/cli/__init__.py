@@ -46,7 +46,7 @@ def _options(
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Breast DCE-MRI in, a tumour mask and a pCR estimate out. For research only."""
+    """Breast tumours with a pCR estimate, and brain metastases, from MRI. For research only."""
 
 
 def main() -> None:

@@ -125,9 +125,9 @@ def demo(
 
 def _run(exam: "Exam", options: "Options", output: Path, *, dicom: bool = False) -> None:
     from MamaMiaLib.analysis import pipeline
+    from MamaMiaLib.atomic import staged
     from MamaMiaLib.export.folder import require_writable, write_analysis
     from MamaMiaLib.export.result import result_of
-    from MamaMiaLib.files import staged
 
     if dicom:
         exam.require_origin()

@@ -53,9 +53,11 @@ def pcr(
     partial: Partial = False,
 ) -> None:
     """Score pCR predictions as the MAMA-MIA challenge does, with AUC, calibration and intervals."""
-    from MamaMiaLib.evaluation.pcr import evaluate_pcr
+    with progress_bar():
+        from MamaMiaLib.evaluation.pcr import evaluate_pcr
 
-    _show(evaluate_pcr(predictions, table, partial=partial), output, as_json)
+        scores = evaluate_pcr(predictions, table, partial=partial)
+    _show(scores, output, as_json)
 
 
 @app.command()

@@ -37,7 +37,9 @@ def inspect(
     from MamaMiaLib.exam.skull import is_stripped
 
     found = read(exam, phases, task=task, series=series, choice=choice)
-    motion = motion_mm(found)
+    with progress_bar() as observer:
+        observer.progress("Estimating motion")
+        motion = motion_mm(found)
     summary = found.summary() | {"motion_mm": motion, "doubt": doubt_about_order(found)}
     if found.does.stripped:
         summary["stripped"] = is_stripped(found.enhanced)

@@ -1,8 +1,10 @@
 """Showing things in a terminal. Users' text is never read as markup."""
 
 import json
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import Any
 
 import typer
@@ -11,6 +13,8 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 
 from MamaMiaLib.progress import Observer
+
+_LOG_EVERY_S = 60
 
 
 def show_json(content: object) -> None:
@@ -35,12 +39,17 @@ class _ProgressBar(Observer):
     def __init__(self, display: Progress) -> None:
         self._display, self._stage = display, ""
         self._task = display.add_task("Starting", total=None)
+        self._logged = time.monotonic()
 
     def progress(self, stage: str, done: int = 0, total: int = 0) -> None:
         if stage != self._stage:
             self._display.remove_task(self._task)
             self._stage, self._task = stage, self._display.add_task(stage, total=None)
         self._display.update(self._task, completed=done, total=total or None)
+        if self._display.disable and time.monotonic() > self._logged + _LOG_EVERY_S:
+            left, self._logged = self._display.tasks[0].time_remaining, time.monotonic()
+            count = f": {done:,} of {total:,}" if total else ""
+            self.note(stage + count + (f", {timedelta(seconds=left)} left" if left else ""))
 
     def note(self, text: str) -> None:
         self._display.console.print(
@@ -50,7 +59,7 @@ class _ProgressBar(Observer):
 
 @contextmanager
 def progress_bar() -> Iterator[Observer]:
-    """An observer that draws a bar on standard error, if that is a terminal."""
+    """An observer that draws a bar on standard error or, into a log, writes a line a minute."""
     console = Console(stderr=True)
     columns = (TextColumn("{task.description}"), BarColumn(), TaskProgressColumn())
     with Progress(

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
+from MamaMiaLib.atomic import staged
 from MamaMiaLib.cli.arguments import CohortPath, Device, Output, StripModel, Table, Task
 from MamaMiaLib.cli.terminal import progress_bar
 from MamaMiaLib.errors import MamaMiaError
-from MamaMiaLib.files import safe_name, staged, write_json
+from MamaMiaLib.files import safe_name, write_json
 
 if TYPE_CHECKING:
     from MamaMiaLib.models.model import Model
@@ -67,20 +68,9 @@ def segmentation(
         from MamaMiaLib.training.segmentation.settings import SegmentationSettings
 
         settings = SegmentationSettings(
-            *(cohort, name, _folder(output, name), task, network, start_from),
-            *(
-                folds,
-                epochs,
-                steps,
-                gpu_memory,
-                batch_size,
-                learning_rate,
-                width,
-                strip_model,
-                device,
-                skip_unusable,
-            ),
-        )
+            cohort, name, _folder(output, name), task, network, start_from, folds, epochs, steps,
+            gpu_memory, batch_size, learning_rate, width, strip_model, device, skip_unusable,
+        )  # fmt: skip
         model = train_segmentation(settings, observer)
     _show(model, settings.folder)
 

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -50,12 +51,12 @@ class ClinicalTable:
 
     def find(self, *ids: str) -> Patient | None:
         """The patient under the first of these IDs that the table has, if it has any."""
-        known = (one for one in ids if one.strip().casefold() in self._patients)
+        known = (one for one in ids if _key(one) in self._patients)
         return next(map(self.patient, known), None)
 
     def patient(self, patient_id: str) -> Patient:
         """The patient with this ID, in any letter case."""
-        key = patient_id.strip().casefold()
+        key = _key(patient_id)
         self._stop_for(self._problems.get(key, []))
         if key not in self._patients:
             examples = ", ".join(one.id for one in itertools.islice(self._patients.values(), 3))
@@ -89,7 +90,7 @@ class ClinicalTable:
                     found[name] = _COLUMNS[name][1](text, column) if text else None
                 except ValueError as error:
                     problems.append(f"{records.headings[name]} '{row.cells[name]}' {error}")
-            patient, key = Patient(row.id, **_with_hormone_status(found)), row.id.casefold()
+            patient, key = Patient(row.id, **_with_hormone_status(found)), _key(row.id)
             if key and self._patients.setdefault(key, patient) != patient:
                 problems.append("an earlier row says otherwise of this patient")
             for problem in problems:
@@ -102,3 +103,8 @@ def _with_hormone_status(found: dict[str, Any]) -> dict[str, Any]:
     if found.get("hr") is None and (True in receptors or None not in receptors):
         found["hr"] = any(receptors)
     return found
+
+
+def _key(patient_id: str) -> str:
+    """An ID in any letter case. macOS may split the accents off a folder's name."""
+    return unicodedata.normalize("NFC", patient_id.strip()).casefold()

@@ -95,12 +95,11 @@ class Analyst(Observer):
             agreement=_rounded(analysis.provenance.agreement),
         )
         if exam.does.dynamic:
-            score, probability = (
-                _rounded(pcr.images and pcr.images.score),
-                _rounded(pcr.probability),
-            )
             outcome = replace(
-                outcome, pcr_probability=probability, pcr_score=score, pcr_basis=pcr.basis
+                outcome,
+                pcr_probability=_rounded(pcr.probability),
+                pcr_score=_rounded(pcr.images.score if pcr.images else None),
+                pcr_basis=pcr.basis,
             )
         return Done(outcome, files)
 

@@ -1,5 +1,6 @@
 """Analysing a cohort. Run again, it does only what is missing or has changed."""
 
+import errno
 import os
 from collections.abc import Generator
 from contextlib import closing
@@ -7,6 +8,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from MamaMiaLib.analysis.options import NO_MODEL, Options
+from MamaMiaLib.atomic import sole_use
 from MamaMiaLib.clinical.table import ClinicalTable
 from MamaMiaLib.cohort.analyst import Done, Job
 from MamaMiaLib.cohort.case import Case
@@ -17,7 +19,7 @@ from MamaMiaLib.cohort.worklist import REVIEWS, Outcome, Worklist, require_apart
 from MamaMiaLib.errors import MamaMiaError, explained, listed
 from MamaMiaLib.export.folder import persons_masks, place_files
 from MamaMiaLib.export.formats import MASK_FILE, REPORT_FILE
-from MamaMiaLib.files import digest, require_empty, sole_use
+from MamaMiaLib.files import digest, require_empty
 from MamaMiaLib.models.store import ModelStore
 from MamaMiaLib.progress import UNOBSERVED, Observer
 from MamaMiaLib.provenance import RESULT_FILE
@@ -89,11 +91,8 @@ def run_batch(
                 observer.progress("Analysing", done, len(jobs))
         write_summary(worklist)
         if submission:
-            whole = [
-                c.name
-                for c in found.cases
-                if c.id not in result.failed and _is_whole(folder / c.name)
-            ]
+            names = (case.name for case in found.cases if case.id not in result.failed)
+            whole = [name for name in names if _is_whole(folder / name)]
             write_submission(worklist, whole, submission, observer)
     return result
 
@@ -109,14 +108,9 @@ def _models_of(options: Options) -> dict[str, tuple[str, str]]:
         "stripping": options.strip_model,
     }
     for kind, name in names.items():
-        model = (
-            None
-            if name == NO_MODEL
-            else store.get(name, kind)
-            if name
-            else store.default(kind, task.name)
-        )
-        if model:
+        if name == NO_MODEL:
+            continue
+        if model := store.get(name, kind) if name else store.default(kind, task.name):
             model.require_task(task.name)
             models[kind] = (name or model.card.name, model.identity)
     if "segmentation" not in models:
@@ -160,6 +154,8 @@ def _record(
             with explained():
                 place_files(made.files, worklist.folder / case.name, None, by_person=False)
         except MamaMiaError as error:
+            if getattr(error.__cause__, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+                raise  # Every later case would be analysed in vain.
             made = Done.failed(case.name, error)
     worklist.results.append(asdict(made.outcome))
     if made.outcome.error is None:

@@ -66,4 +66,5 @@ class History:
     def head_for(self, reviewer: str) -> Review | None:
         """The state to go on from: the reviewer's own latest if nobody has built on it."""
         heads = self.heads
-        return ([head for head in heads if head.reviewer == reviewer] or heads or [None])[-1]
+        own = [head for head in heads if head.reviewer == reviewer]
+        return (own or heads)[-1] if heads else None

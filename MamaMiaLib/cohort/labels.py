@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from pathlib import Path
 
+from MamaMiaLib.atomic import staged
 from MamaMiaLib.cohort.layouts import (
     LABELS_FILE,
     NNUNET_DATASET,
@@ -11,17 +12,16 @@ from MamaMiaLib.cohort.layouts import (
     write_nnunet_case,
     write_nnunet_description,
 )
-from MamaMiaLib.cohort.sitting import read_version
+from MamaMiaLib.cohort.sitting import read_review
 from MamaMiaLib.cohort.summary import REVIEW_COLUMNS, review_cells
 from MamaMiaLib.cohort.worklist import Worklist
 from MamaMiaLib.errors import MamaMiaError, explained, listed
-from MamaMiaLib.files import require_empty, staged, write_csv
+from MamaMiaLib.files import require_empty, write_csv
 from MamaMiaLib.imaging.orientation import paste
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.models.inputs import model_input
 from MamaMiaLib.phantom.marker import is_phantom
 from MamaMiaLib.progress import UNOBSERVED, Observer, in_threads
-from MamaMiaLib.provenance import Provenance
 
 _COLUMNS = ("case", "patient", "exam", "mask", "made_by", "model", *REVIEW_COLUMNS)
 #: Who made the voxels, by DICOM's algorithm type.
@@ -70,21 +70,14 @@ def _export(worklist: Worklist, name: str, root: Path) -> tuple[tuple[object, ..
     exam = case.read(worklist.task)
     if exam.checksum() != review.exam:
         raise MamaMiaError("Its images have changed since it was accepted. Review it again.")
-    saved = read_version(worklist, name, review.mask)
+    _, saved, made = read_review(worklist, review)
     paste(Volume((saved.array != 0).view("uint8"), saved.grid), mask := Volume.zeros(exam.grid))
     places = write_mamamia_case(root, name, exam, mask)
     write_nnunet_case(
         root / NNUNET_DATASET, name, model_input(exam, worklist.task.inputs[0], 1, {}), mask
     )
-    made = Provenance.of(review.provenance)
     maker = (
         "supplied" if made.method == "given" and not made.edited else _MAKERS[made.algorithm_type]
     )
-    return (
-        case.id,
-        case.patient,
-        *places,
-        maker,
-        made.model,
-        *review_cells(worklist, name),
-    ), is_phantom(exam)
+    row = (case.id, case.patient, *places, maker, made.model, *review_cells(worklist, name))
+    return row, is_phantom(exam)

@@ -97,7 +97,7 @@ def run_on_ray(
             if gpus
             else {"num_cpus": min(filter(None, cpus), default=1)}
         )
-        remote: Any = ray.remote(_Actor).options(max_concurrency=STAGES, max_restarts=-1, **each)  # type: ignore[attr-defined]
+        remote: Any = ray.remote(_Actor).options(max_concurrency=STAGES, max_restarts=-1, **each)
         count = min(gpus or sum(map(bool, cpus)), len(jobs))
         actors = [remote.remote(str(home().absolute())) for _ in range(count)]
         waiting = deque(jobs)

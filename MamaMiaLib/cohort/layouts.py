@@ -5,9 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from MamaMiaLib.atomic import replacing
 from MamaMiaLib.exam.exam import Exam
 from MamaMiaLib.exam.writing import write_phases
-from MamaMiaLib.files import replacing, write_json
+from MamaMiaLib.files import write_json
 from MamaMiaLib.imaging.io import write_volume
 from MamaMiaLib.imaging.orientation import on_grid
 from MamaMiaLib.imaging.volume import Volume

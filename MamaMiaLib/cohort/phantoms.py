@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage, special
 
+from MamaMiaLib.atomic import staged
 from MamaMiaLib.cohort.layouts import CLINICAL_STEM, write_mamamia_case
-from MamaMiaLib.files import require_empty, staged, write_csv
+from MamaMiaLib.files import require_empty, write_csv
 from MamaMiaLib.imaging.io import write_volume
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.phantom.brain import without_skull

@@ -9,11 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
+from MamaMiaLib.atomic import replacing
 from MamaMiaLib.cohort.history import Review, Status
 from MamaMiaLib.cohort.journal import Journal
 from MamaMiaLib.cohort.worklist import REVIEWS, STATE, Worklist
 from MamaMiaLib.errors import MamaMiaError, explained
-from MamaMiaLib.files import digest, replacing
+from MamaMiaLib.files import digest
 from MamaMiaLib.imaging.io import read_volume, write_volume
 from MamaMiaLib.imaging.orientation import paste, reoriented
 from MamaMiaLib.imaging.volume import Volume
@@ -21,9 +22,11 @@ from MamaMiaLib.lesions.labels import lesion_parts
 from MamaMiaLib.provenance import Provenance
 
 
-def read_version(worklist: Worklist, name: str, file: str) -> Volume:
-    """A saved mask, cropped to its lesions."""
-    return read_volume(worklist.folder / name / REVIEWS / Path(file).name)
+def read_review(worklist: Worklist, review: Review) -> tuple[Volume, Volume, Provenance]:
+    """A saved state's mask before and after any edit, both cropped, and how it came to be."""
+    folder = worklist.folder / review.case / REVIEWS
+    original, mask = (read_volume(folder / Path(f).name) for f in (review.original, review.mask))
+    return original, mask, Provenance.of(review.provenance)
 
 
 class Sitting:
@@ -49,9 +52,8 @@ class Sitting:
         self.labels = self.original = _standard(made)
         self.provenance, self.comment = provenance, ""
         if head:
-            files = (head.mask, head.original)
-            self.labels, self.original = (read_version(self.worklist, name, f) for f in files)
-            self.provenance, self.comment = Provenance.of(head.provenance), head.comment
+            self.original, self.labels, self.provenance = read_review(self.worklist, head)
+            self.comment = head.comment
         self._tick()
         self.name, self._exam, self.head = name, exam, head
         #: A verdict settles these: all latest states that the reviewer could have looked at.

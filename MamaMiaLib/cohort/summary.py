@@ -4,9 +4,10 @@ from dataclasses import astuple, fields
 from pathlib import Path
 
 from MamaMiaLib.analysis.given_mask import earlier_result
+from MamaMiaLib.atomic import replacing
 from MamaMiaLib.cohort.worklist import Outcome, Worklist
 from MamaMiaLib.export.formats import MASK_FILE
-from MamaMiaLib.files import replacing, write_csv
+from MamaMiaLib.files import write_csv
 from MamaMiaLib.imaging.io import read_volume, write_volume
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.lesions.labels import PRIMARY

@@ -8,19 +8,21 @@ _worklist/reviewers/*.json    where each reviewer is, or stopped
 <case>/reviews/*.nrrd         every version of the mask, named by its content
 """
 
+import ntpath
 import os
+import posixpath
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from MamaMiaLib.cohort.case import Case
 from MamaMiaLib.cohort.history import History, Review
 from MamaMiaLib.cohort.journal import Journal
 from MamaMiaLib.errors import MamaMiaError, explained
-from MamaMiaLib.files import digest, entries_of, read_json, require_empty, write_json
+from MamaMiaLib.files import digest, entries_of, read_json, require_empty, with_tuples, write_json
 from MamaMiaLib.tasks import TASKS, TaskName
 
 FORMAT_VERSION, STATE, REVIEWS = 1, "_worklist", "reviews"
@@ -72,7 +74,8 @@ class Worklist:
         if content.get("format_version") != FORMAT_VERSION:
             raise MamaMiaError(f"The worklist in {folder} is of a later format. Update MamaMia.")
         self.task, self._first_place = TASKS[content["task"]], content["folder"]
-        self.cases = {case.name: case for case in map(_case, content["cases"])}
+        cases = (Case(**with_tuples(stored)) for stored in content["cases"])
+        self.cases = {case.name: case for case in cases}
         self.results = Journal(self.folder / STATE / "results.jsonl")
         self.outcomes: dict[str, Outcome] = {}
         self.histories: dict[str, History] = defaultdict(History)
@@ -115,13 +118,17 @@ class Worklist:
         return changed
 
     def located(self, name: str) -> Case:
-        """A case with its paths as they are here, if worklist and exams have moved together."""
+        """A case with its paths from here, if they have moved, or are on another system."""
 
         def here(path: str) -> str:
-            if Path(path).exists() or Path(path).anchor != Path(self._first_place).anchor:
-                return path
-            return os.path.normpath(self.folder / os.path.relpath(path, self._first_place))
+            if not Path(path).exists():
+                with suppress(ValueError):  # It was on another drive.
+                    steps = system.relpath(path, self._first_place).split(system.sep)
+                    moved = os.path.normpath(self.folder.joinpath(*steps))
+                    return moved if Path(moved).exists() else path
+            return path
 
+        system = posixpath if self._first_place.startswith("/") else ntpath
         case = self.cases[name]
         return replace(case, paths=tuple(map(here, case.paths)), mask=case.mask and here(case.mask))
 
@@ -173,7 +180,3 @@ class Worklist:
         return {
             place["case"]: place["reviewer"] for place in places if place["until"] > time.time()
         }
-
-
-def _case(stored: dict[str, Any]) -> Case:
-    return Case(**{name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()})

@@ -6,7 +6,7 @@ import numpy as np
 
 from MamaMiaLib.evaluation.overlap import Surfaces, dice, shared_voxels
 from MamaMiaLib.imaging.components import Part, components
-from MamaMiaLib.imaging.grid import Grid, Region, enclosing, overlap, relative_to
+from MamaMiaLib.imaging.grid import Grid, Region, bounds, enclosing, overlap, relative_to
 
 SURFACE_TOLERANCE_MM = 1
 
@@ -41,13 +41,11 @@ class PatientMatch:
 def match_lesions(reference: np.ndarray, prediction: np.ndarray, grid: Grid) -> PatientMatch:
     """Compare two boolean masks, each lesion within its own small box."""
     truths, guesses = components(reference), components(prediction)
-    corners = np.array([[(s.start, s.stop) for s in region] for region, _ in guesses]).reshape(
-        -1, 3, 2
-    )
+    corners = np.reshape([bounds(region) for region, _ in guesses], (-1, 2, 3))
     lesions, used, shared = [], set(), 0
     for truth in truths:
-        start, stop = np.array([(s.start, s.stop) for s in truth[0]]).T
-        near = np.flatnonzero(((corners[..., 0] < stop) & (corners[..., 1] > start)).all(axis=1))
+        start, stop = bounds(truth[0])
+        near = np.flatnonzero(((corners[:, 0] < stop) & (corners[:, 1] > start)).all(axis=1))
         counts = {index: _shared(truth, guesses[index]) for index in near.tolist()}
         touching = [index for index, count in counts.items() if count]
         lesions.append(_compared(truth, [guesses[index] for index in touching], grid))

@@ -34,10 +34,8 @@ def evaluate_lesions(
     observer: Observer = UNOBSERVED,
 ) -> Scores:
     """Score each folder of predictions on the cases that all of them have."""
-    folders, labels = (
-        list(map(Path, predictions)),
-        (TASKS[task].tumour_labels, TASKS[task].known_labels),
-    )
+    folders = list(map(Path, predictions))
+    labels = TASKS[task].tumour_labels, TASKS[task].known_labels
     names = _names_of(folders)
     pairings, problems = pair(Path(references), folders)
     require_matched(problems, len(pairings), partial=partial)

@@ -21,12 +21,13 @@ _NO_POINTS = np.zeros((0, 3), int)
 
 def shared_voxels(first: np.ndarray, second: np.ndarray) -> int:
     """How many voxels are in both masks."""
-    return sum(np.count_nonzero(np.logical_and(first[box], second[box])) for box in islands(first))
+    both = (np.logical_and(first[box], second[box]) for box in islands(first))
+    return sum(int(np.count_nonzero(voxels)) for voxels in both)
 
 
 def dice(first: np.ndarray, second: np.ndarray) -> float:
     """The Dice score. As in the challenge, it is 0 if both masks are empty."""
-    sizes = np.count_nonzero(first) + np.count_nonzero(second)
+    sizes = int(np.count_nonzero(first) + np.count_nonzero(second))
     return float(2 * shared_voxels(first, second) / max(sizes, 1))
 
 
@@ -73,7 +74,7 @@ class Surfaces:
         reaches = []
         for areas, distances in zip(self.areas, self.distances, strict=True):
             order = np.lexsort((areas, distances))
-            last = np.searchsorted(np.cumsum(areas[order]) / areas.sum(), 0.95)
+            last = int(np.searchsorted(np.cumsum(areas[order]) / areas.sum(), 0.95))
             reaches.append(float(distances[order][min(last, len(order) - 1)]))
         return max(reaches)
 

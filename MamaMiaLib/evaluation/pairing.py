@@ -55,11 +55,8 @@ def _masks_in(folder: Path, problems: list[str]) -> dict[str, tuple[str, Path]]:
         raise MamaMiaError(f"There is no folder {folder}. Check the path.")
     found: dict[str, list[tuple[str, Path]]] = {}
     for entry in entries_of(folder):
-        if (
-            mask := mask_among(entries_of(entry))
-            if entry.is_dir()
-            else is_image_file(entry) and entry
-        ):
+        mask = mask_among(entries_of(entry)) if entry.is_dir() else entry
+        if mask and is_image_file(mask):
             found.setdefault(case_key(entry), []).append((without_role(entry), mask))
     if not found:
         raise MamaMiaError(f"{folder} holds no masks. Give the folder that has them.")

@@ -31,10 +31,7 @@ def evaluate_pcr(predictions: Path, table: Path, *, partial: bool = False) -> Sc
     scores = np.array([prediction.score for _, prediction in matched], float)
     if outcomes.all() or not outcomes.any():
         raise MamaMiaError("All of these patients have the same outcome. Scores need both.")
-    subgroups, has_scores = (
-        subgroups_of([patient for patient, _ in matched]),
-        np.isfinite(scores).all(),
-    )
+    subgroups = subgroups_of([patient for patient, _ in matched])
     ranking = rank_pcr(outcomes, decisions, subgroups)
     constant = rank_pcr(outcomes, np.zeros_like(outcomes), subgroups)
     defined = defined_disparities(outcomes, decisions, subgroups)
@@ -78,7 +75,7 @@ def evaluate_pcr(predictions: Path, table: Path, *, partial: bool = False) -> Sc
         from MamaMiaLib.evaluation import plots
 
         made = {}
-        if has_scores:
+        if np.isfinite(scores).all():
             made["ROC"] = plots.roc(outcomes, scores, rates_in(everyone, outcomes, decisions))
             made["Calibration"] = plots.calibration(outcomes, scores)
         if groups:

@@ -45,8 +45,9 @@ def _legend(canvas: Canvas, lines: Sequence[Line2D], names: Sequence[str]) -> No
 
 def roc(outcomes: np.ndarray, scores: np.ndarray, decided: np.ndarray) -> str:
     """The ROC curve, with the true and false positive rate of the decisions."""
-    labels = {"xlabel": "False positive rate", "ylabel": "True positive rate"}
-    canvas, axes = _axes(xlim=_LIMITS, ylim=_LIMITS, **labels)
+    canvas, axes = _axes(
+        xlim=_LIMITS, ylim=_LIMITS, xlabel="False positive rate", ylabel="True positive rate"
+    )
     axes.plot((0, 1), (0, 1), ":", color="grey")
     axes.plot(*roc_curve(outcomes, scores)[:2], label="scores")
     axes.plot(*decided[::-1], "o", label="decisions")
@@ -71,7 +72,7 @@ def calibration(outcomes: np.ndarray, scores: np.ndarray) -> str:
 def histogram(values: np.ndarray, label: str) -> str:
     """How values from 0 to 1 are spread over the cases."""
     canvas, axes = _axes(xlabel=label, ylabel="Cases")
-    axes.hist(values, np.linspace(0, 1, 21), rwidth=0.9)
+    axes.hist(values, 20, range=(0, 1), rwidth=0.9)
     axes.locator_params("y", integer=True)
     return data_url(canvas)
 

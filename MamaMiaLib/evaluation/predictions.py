@@ -29,7 +29,8 @@ def read_predictions(path: Path, *, holds_outcomes: bool) -> list[Prediction]:
 
     As in the challenge, a column `pcr` holds decisions, unless the table also `holds_outcomes`.
     """
-    records, found, problems = read_records(path, IDS, _COLUMNS), {}, []
+    records, problems = read_records(path, IDS, _COLUMNS), []
+    found: dict[str, Prediction] = {}
     deciding = ("prediction",) if holds_outcomes else ("prediction", "pcr")
     decisions = next((name for name in deciding if name in records.headings), None)
     filled = {name for row in records.rows for name, cell in row.cells.items() if cell}
@@ -41,6 +42,7 @@ def read_predictions(path: Path, *, holds_outcomes: bool) -> list[Prediction]:
         if row.problem:
             raise ValueError(row.problem)
         decision = score = None
+        column: str
         try:
             if text := values.tidied(row.cells.get(column := scores or "", "")):
                 score = values.share(text)

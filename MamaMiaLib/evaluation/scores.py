@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from MamaMiaLib import __version__
+from MamaMiaLib.atomic import staged
 from MamaMiaLib.errors import MamaMiaError, explained, listed
-from MamaMiaLib.files import staged, write_csv, write_json
+from MamaMiaLib.files import write_csv, write_json
 from MamaMiaLib.validation import Figure
 
 FORMAT_VERSION = 1

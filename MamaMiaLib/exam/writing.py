@@ -4,9 +4,10 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from MamaMiaLib.atomic import staged
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.exam.exam import Exam
-from MamaMiaLib.files import safe_name, staged
+from MamaMiaLib.files import safe_name
 from MamaMiaLib.imaging.io import write_volume
 from MamaMiaLib.imaging.volume import Volume
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from MamaMiaLib.analysis.given_mask import earlier_result
 from MamaMiaLib.analysis.pipeline import Analysis
+from MamaMiaLib.atomic import staged
 from MamaMiaLib.errors import MamaMiaError, explained
 from MamaMiaLib.export.formats import (
     ALL_FILES,
@@ -17,7 +18,7 @@ from MamaMiaLib.export.formats import (
     SEGMENTS_FILE,
     render,
 )
-from MamaMiaLib.files import read_json, sha256, staged, write_json
+from MamaMiaLib.files import read_json, sha256, write_json
 from MamaMiaLib.imaging.io import read_volume
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.tasks import BREAST, TASKS

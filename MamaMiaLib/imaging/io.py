@@ -1,8 +1,10 @@
 """Image files: NIfTI, NRRD and MetaImage."""
 
 import gzip
+import locale
 import math
 import re
+import sys
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,6 +15,9 @@ import SimpleITK as sitk
 from MamaMiaLib.errors import MamaMiaError, is_out_of_memory
 from MamaMiaLib.imaging import nifti
 from MamaMiaLib.imaging.volume import Volume, grid_of
+
+if sys.platform == "win32":  # Otherwise ITK cannot open a path with an accent.
+    locale.setlocale(locale.LC_CTYPE, ".UTF8")
 
 MAX_VOXELS = 4 * 10**9
 _SUFFIX = re.compile(r"\.(?P<nifti>nii(\.gz)?)$|\.((seq\.|seg\.)?nrrd|nhdr|mha|mhd)$", re.I)

@@ -2,6 +2,7 @@
 
 import pooch
 
+from MamaMiaLib.atomic import scratch_in
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.importing.installation import add_model
 from MamaMiaLib.models.catalogue import Entry
@@ -33,7 +34,7 @@ def download_model(entry: Entry, observer: Observer = UNOBSERVED) -> Model:
         raise MamaMiaError(f"'{entry.name}' has no public address. {entry.instructions}")
     store = ModelStore()
     store.require_free(entry.name)
-    with store.scratch() as scratch:
+    with scratch_in(store.folder) as scratch:
         archive = scratch / f"{entry.name}.zip"
         download = pooch.HTTPDownloader(_ProgressBar(observer), chunk_size=2**20, timeout=30)
         try:

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from MamaMiaLib.atomic import scratch_in
 from MamaMiaLib.errors import MamaMiaError, explained
 from MamaMiaLib.files import files_under, read_json, sha256, unpacked
 from MamaMiaLib.imaging.orientation import ALL_ORIENTATIONS, DICOM_ORDER, Plane, orientation_plane
@@ -51,7 +52,7 @@ def add_model(
         store.require_free(name)
     observer.progress("Opening the model")
     published = next((e for e in catalogue.entries() if path.is_file() and e.is_of(path)), None)
-    with store.scratch() as scratch, unpacked(path, scratch) as folder:
+    with scratch_in(store.folder) as scratch, unpacked(path, scratch) as folder:
         source = _describe(folder, choices, published)
         card = replace(
             source.card,

@@ -60,7 +60,7 @@ def measure(exam: Exam, labels: Volume) -> Findings:
     for primary, (region, voxels) in lesion_parts(labels.array, exam.does):
         mask = Volume(voxels, labels.grid.sliced(region))
         signals = np.stack([phase[region] for phase in phases], dtype=float)
-        kinetics = timing and kinetics_of(signals, voxels, timing, mask.grid.voxel_ml)
+        kinetics = kinetics_of(signals, voxels, timing, mask.grid.voxel_ml) if timing else None
         hull = hull_of(mask)
         lesions.append(_lesion(primary, mask, hull, kinetics, anatomy))
         hulls.setdefault(lesions[-1].side or "unknown", []).append(hull)

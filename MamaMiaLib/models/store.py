@@ -2,13 +2,13 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
 
+from MamaMiaLib.atomic import move_into_place, scratch_in
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.models.card import CARD_FILE
 from MamaMiaLib.models.model import Model
@@ -82,21 +82,14 @@ class ModelStore:
             )
 
     @contextmanager
-    def scratch(self) -> Iterator[Path]:
-        """A hidden folder on the store's disk, removed afterwards."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=self.folder) as folder:
-            yield Path(folder)
-
-    @contextmanager
     def adding(self, name: str) -> Iterator[Path]:
         """An empty folder, which becomes the model of this name when the block succeeds."""
         self.require_free(name)
-        with self.scratch() as scratch:
+        with scratch_in(self.folder) as scratch:
             (scratch / name).mkdir()
             yield scratch / name
             self.require_free(name)
-            (scratch / name).rename(self.folder / name)
+            move_into_place(scratch / name, self.folder / name)
 
     def remove(self, name: str) -> None:
         """Delete a model that the user added, even a damaged one."""
@@ -105,5 +98,5 @@ class ModelStore:
             raise MamaMiaError(f"There is no model '{name}'. See 'mamamia models list'.")
         if folder.parent != self.folder:
             raise MamaMiaError(f"'{name}' ships with MamaMia and cannot be removed.")
-        with self.scratch() as scratch:
-            folder.rename(scratch / name)
+        with scratch_in(self.folder) as scratch:
+            move_into_place(folder, scratch / name)

@@ -122,12 +122,17 @@ def with_members(
                 if not is_out_of_memory(error):
                     raise
             logger.warning("The GPU is short of memory: taking a slower route.")
-            _resident.clear()
-            gc.collect()
-            torch.cuda.empty_cache()
+            unload_models()
         return job(_members(model, Route(CPU), observer))
     finally:
         release_spare()
+
+
+def unload_models() -> None:
+    """Give back the memory, and the files, of every model that has stayed loaded."""
+    _resident.clear()
+    gc.collect()
+    torch.cuda.empty_cache()
 
 
 def _members(model: Model, route: Route, observer: Observer) -> Members:

@@ -11,8 +11,8 @@ import safetensors.torch
 import torch
 from torch import nn
 
+from MamaMiaLib.atomic import replacing
 from MamaMiaLib.errors import MamaMiaError, is_out_of_memory
-from MamaMiaLib.files import replacing
 
 _SCALAR, _ARRAY = np.float64().__reduce__()[0], np.zeros(0).__reduce__()[0]
 #: The NumPy numbers in nnU-Net's training log, as NumPy 2 and NumPy 1 name them.

@@ -91,7 +91,7 @@ def make_brain_phantom(
         shares = (np.arange(lesions) + rng.random(lesions)) / max(lesions, 1)
         lesions = (DIAMETERS_MM[0] * (DIAMETERS_MM[1] / DIAMETERS_MM[0]) ** shares).tolist()
     canvas, truth = Canvas(grid, (_TIME_S,)), np.zeros(grid.shape, bool)
-    brain, placed = head.paint(canvas, rng), head.lesions(lesions, grid, rng)  # type: ignore[arg-type]
+    brain, placed = head.paint(canvas, rng), head.lesions(lesions, grid, rng)
     for lesion in placed:
         lesion.paint(canvas, truth, rng)
     shading = 1 + 0.05 * texture(grid, 90, rng)

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
+from MamaMiaLib.atomic import staged
 from MamaMiaLib.exam.writing import write_phases
-from MamaMiaLib.files import staged
 from MamaMiaLib.imaging.io import write_volume
 from MamaMiaLib.phantom.dicom import phantom_datasets, write_datasets
 from MamaMiaLib.phantom.generator import Phantom

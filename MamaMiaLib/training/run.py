@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from MamaMiaLib.atomic import sole_use
 from MamaMiaLib.cohort.case import Case
 from MamaMiaLib.errors import MamaMiaError
-from MamaMiaLib.files import digest, read_json, require_empty, sole_use, write_json
+from MamaMiaLib.files import digest, read_json, require_empty, write_json
 
 RUN_FILE, FORMAT_VERSION = "run.json", 1
 

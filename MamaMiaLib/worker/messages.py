@@ -15,6 +15,7 @@ import numpy as np
 from MamaMiaLib.analysis.options import Options
 from MamaMiaLib.cohort.case import Case
 from MamaMiaLib.exam.exam import Exam, LeftOut, Origin, Phase
+from MamaMiaLib.files import with_tuples
 from MamaMiaLib.imaging.box import Box
 from MamaMiaLib.imaging.grid import Grid
 from MamaMiaLib.imaging.io import MAX_VOXELS
@@ -89,5 +90,5 @@ def _rebuilt(value: dict[str, Any], arrays: list[np.ndarray]) -> Any:
         return value["$bytes"].tobytes()
     if "$class" in value:
         kind = _CLASSES[value.pop("$class")]
-        return kind(**{name: tuple(v) if isinstance(v, list) else v for name, v in value.items()})
+        return kind(**with_tuples(value))
     return value

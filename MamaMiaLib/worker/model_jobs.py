@@ -30,5 +30,7 @@ def get(observer: Observer, name: str) -> str:
 def remove(observer: Observer, name: str) -> None:
     """Delete a model."""
     from MamaMiaLib.models.store import ModelStore
+    from MamaMiaLib.networks.runners import unload_models
 
+    unload_models()  # Windows cannot remove a file of weights that is mapped into memory.
     ModelStore().remove(name)

@@ -8,7 +8,6 @@ Replies are {"id", "event", …}: any "progress", "draft" and "score", then "don
 import logging
 import os
 import queue
-import sys
 import threading
 import time
 from typing import Any, BinaryIO
@@ -17,6 +16,7 @@ from MamaMiaLib.errors import AmbiguousError, CancelledError, MamaMiaError, expl
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.progress import Observer
 from MamaMiaLib.provenance import Provenance
+from MamaMiaLib.streams import take_standard_streams
 from MamaMiaLib.worker.messages import GREETING, PROTOCOL, Message, decoder, encode
 
 logger = logging.getLogger(__name__)
@@ -70,7 +70,7 @@ class _Call(Observer):
 
 def serve() -> None:
     """Run jobs, one at a time, until standard input closes."""
-    source, output = _take_standard_streams()
+    source, output = take_standard_streams()
     output.write(b"%s%d\n" % (GREETING, PROTOCOL))
     output.flush()
     calls: dict[int, _Call] = {}
@@ -103,15 +103,6 @@ def _unexpected(error: Exception) -> str:
     if isinstance(error, ImportError):
         return f"The worker's environment is incomplete ({error}). Repair it in the settings."
     return f"MamaMia met an unexpected fault ({error!r}). Please report it."
-
-
-def _take_standard_streams() -> tuple[BinaryIO, BinaryIO]:
-    """Keep the streams for messages, so that no library can read from them or print into them."""
-    source, output = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    sys.stdout = sys.stderr
-    return source, output
 
 
 def _listen(

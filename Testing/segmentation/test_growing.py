@@ -91,6 +91,6 @@ def test_expert_outlines_made_to_enhance_are_recovered(public_data):
         mask = grow_lesion(exam.subtraction, around(truth, exam.grid), None)
         by_box.append(dice(mask.array, truth))
     for hint, scores in (("point", by_point), ("box", by_box)):
-        print(f"Dice from a {hint}: median {np.median(scores):.2f}, worst {min(scores):.2f}")  # noqa: T201
+        print(f"Dice from a {hint}: median {np.median(scores):.2f}, worst {min(scores):.2f}")
         assert len(scores) == 11
         assert np.median(scores) >= 0.9

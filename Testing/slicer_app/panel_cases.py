@@ -206,6 +206,34 @@ class PanelCases(unittest.TestCase):
             self.user.settle()
             assert (models.item(0).text() == "a-copy") == present
 
+    def test_the_brain_demo_has_a_segment_for_each_lesion_and_no_response(self):
+        self.user.open_phantom("brain-mets")
+        assert self.ui.modelBox.currentText == "demo-brain"
+        self.ui.segmentButton.click()
+        self.user.settle()
+        segments, found = self.session.mask.node.GetSegmentation(), len(self.user.lesions)
+        assert segments.GetNumberOfSegments() == self.ui.lesionTable.rowCount == found >= 6
+        assert not any(part.visible for part in (self.ui.resultsSection, self.ui.promoteButton))
+        self.ui.removeButton.click()
+        self.user.settle()
+        assert segments.GetNumberOfSegments() == len(self.user.lesions) == found - 1
+        self.user.panel.export.export_under(self.folder)
+        self.user.settle()
+        assert list(self.folder.glob("*/report.html"))
+
+    def test_a_cohort_with_no_masks_is_annotated_from_nothing(self):
+        write_phases(PHANTOM.exam, self.folder / "exams/one")
+        self.user.panel.worklist.open(self.folder / "work", self.folder / "exams")
+        self.user.settle()
+        self.user.choose(self.ui.modelBox, self.ui.modelBox.count - 1)
+        self.user.click_lesion(tuple(PHANTOM.lesions[0].centre))
+        self.user.settle()
+        self.user.press("a")
+        self.ui.closeWorklistButton.click()
+        self.user.settle()
+        assert ",accepted," in (self.folder / "work/summary.csv").read_text(encoding="utf-8")
+        assert not slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")
+
     def test_a_reloaded_panel_follows_the_session(self):
         slicer.util.reloadScriptedModule("MamaMia")
         assert len(Driver().runtime.listeners) == 1

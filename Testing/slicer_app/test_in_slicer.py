@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from support.cohorts import rows_of
+from support.command import mamamia
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -40,17 +43,43 @@ def installed(tmp_path):
     return modules
 
 
-@pytest.mark.skipif(not os.environ.get("SLICER_EXECUTABLE"), reason="SLICER_EXECUTABLE is not set")
-@pytest.mark.parametrize("layout", ["clone", "installed"])
-def test_the_panel_in_desktop_slicer(layout, installed):
-    modules = installed if layout == "installed" else ROOT / "MamaMia"
+needs_slicer = pytest.mark.skipif(
+    not os.environ.get("SLICER_EXECUTABLE"), reason="SLICER_EXECUTABLE is not set"
+)
+
+
+def in_slicer(*tests, modules=ROOT / "MamaMia", dies=False, **variables):
+    """Run tests of this folder, or the module's own, in a new Slicer."""
     screen = ["xvfb-run", "-a"] if sys.platform == "linux" and not os.environ.get("DISPLAY") else []
     command = [*screen, os.environ["SLICER_EXECUTABLE"], "--testing", "--no-splash"]
     command += ["--additional-module-paths", modules]
     command += ["--python-script", Path(__file__).with_name("run_in_slicer.py")]
-    environment = os.environ | {"MAMAMIA_WORKER": sys.executable}
-    done = subprocess.run(command, env=environment, capture_output=True, timeout=1200)
+    variables |= {"MAMAMIA_WORKER": sys.executable, "TESTS": " ".join(tests)}
+    done = subprocess.run(command, env=os.environ | variables, capture_output=True, timeout=1200)
     output = (done.stdout + done.stderr).decode(errors="replace")
-    assert done.returncode == 0, output
-    assert re.search(r"Ran [1-9]\d* tests", output), output
+    assert (done.returncode != 0) == dies, output
+    assert re.search("Killing Slicer" if dies else r"Ran [1-9]\d* tests?", output), output
     assert "Traceback" not in output, output
+
+
+@needs_slicer
+def test_the_self_test_of_the_installed_extension(installed):
+    in_slicer("MamaMia.MamaMiaTest", modules=installed)
+
+
+@needs_slicer
+def test_the_panel_in_a_clone():
+    in_slicer("panel_cases")
+
+
+@needs_slicer
+def test_the_annotators_loop(few, tmp_path):
+    mamamia("batch", few, "-o", work := tmp_path / "work", "--model", "demo")
+    places = {"WORKLIST": str(work), "COHORT": str(few)}
+    in_slicer("loop_cases.Loop.review_until_killed", dies=True, **places)
+    in_slicer("loop_cases.Loop.resume_and_finish", **places)
+    assert "4 accepted" in mamamia("labels", "export", work, "-o", labels := tmp_path / "labels")
+    assert sum(row["edited"] == "1" for row in rows_of(labels / "labels.csv")) == 2
+    short = ("--from", "demo", "--folds", 2, "--epochs", 1, "--steps", 4)
+    mamamia("train", "segmentation", labels, "-o", tmp_path / "run", "--name", "ours", *short)
+    in_slicer("loop_cases.Loop.use_the_new_model", **places)

@@ -6,6 +6,7 @@ import sys
 
 from MamaMiaLib.worker.client import HeldExam, Worker
 from MamaMiaLib.worker.launch import Command
+from MamaMiaLib.worker.messages import decoder
 
 
 def own_worker():
@@ -18,6 +19,16 @@ def worker_of(*arguments):
 
 def held(exam):
     return HeldExam(exam.id, lambda: {"exam": exam, "order": None, "storage_order": "LPS"})
+
+
+def decoded(content):
+    parts = decoder()
+    try:
+        while len(buffer := next(parts)) <= len(content):
+            buffer[:], content = content[: len(buffer)], content[len(buffer) :]
+    except StopIteration as end:
+        return end.value
+    raise EOFError
 
 
 def run(scenario, *workers):

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from MamaMiaLib import MamaMiaError, Options, analyze, make_phantom
-from MamaMiaLib.files import sole_use
+from MamaMiaLib.atomic import sole_use
 from MamaMiaLib.models.store import ModelStore
 from MamaMiaLib.networks.members import load_member
 from MamaMiaLib.phantom.generator import GRIDS

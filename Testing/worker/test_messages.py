@@ -4,19 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from MamaMiaLib import Box, MamaMiaError, Options
-from MamaMiaLib.worker.messages import ProtocolError, decoder, encode
+from MamaMiaLib.worker.messages import ProtocolError, encode
 
 from support.exams import noise_exam, oblique_grid
-
-
-def decoded(content):
-    parts = decoder()
-    try:
-        while len(buffer := next(parts)) <= len(content):
-            buffer[:], content = content[: len(buffer)], content[len(buffer) :]
-    except StopIteration as end:
-        return end.value
-    raise EOFError
+from support.workers import decoded
 
 
 def test_an_exam_travels_with_its_geometry():

@@ -112,9 +112,7 @@ def _look_from_the_feet(view: Any, case: Case, grid: Grid) -> None:
     width, depth, _ = grid.corners.max(axis=0) - grid.corners.min(axis=0)
     camera = view.cameraNode()
     camera.SetFocalPoint(centre)
-    camera.SetPosition(
-        centre[0], centre[1], centre[2] - 500
-    )  # Slicer reopens scenes clipped for this.
+    camera.SetPosition(*centre[:2], centre[2] - 500)  # Slicer reopens scenes clipped for this.
     camera.SetViewUp(0, 1, 0)
     view.mrmlViewNode().SetFieldOfView(max(depth, width * view.height / max(view.width, 1)) / 2)
     camera.ResetClippingRange()

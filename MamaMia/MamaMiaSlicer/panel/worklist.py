@@ -73,12 +73,13 @@ class WorklistSection(Section):
         async def work() -> None:
             await self._close()
             if cohort:
-                paths = {
-                    "cohort": str(cohort),
-                    "folder": str(folder),
-                    "task": session.choices.task.name,
-                }
-                await session.with_helper("start_worklist", observer=session.activity, **paths)
+                await session.with_helper(
+                    "start_worklist",
+                    observer=session.activity,
+                    cohort=str(cohort),
+                    folder=str(folder),
+                    task=session.choices.task.name,
+                )
             session.reviewing = reviewing = Reviewing(session, folder, reviewer)
             for name, value in ((_REVIEWER, reviewer), (_FOLDER, str(folder))):
                 qt.QSettings().setValue(name, value)
@@ -124,7 +125,7 @@ class WorklistSection(Section):
         ui.findingRow.visible = ui.findingRow.enabled = self.finding is not None
         for shortcut in self._shortcuts.values():
             shortcut.enabled = bool(reviewing)
-        say(ui.saveErrorLabel, reviewing and reviewing.error)
+        say(ui.saveErrorLabel, reviewing.error if reviewing else None)
 
     def _choose(self) -> None:
         window = slicer.util.mainWindow()

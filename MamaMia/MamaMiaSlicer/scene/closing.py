@@ -23,9 +23,8 @@ def remove_case(case: Case) -> None:
     for node in nodes:  # The list grows as it is gone through.
         owned = (other for other in _referenced(node) if any(map(other.IsA, _OWNED)))
         nodes += [other for other in owned if other not in nodes]
-    nodes.sort(
-        key=lambda node: not node.IsA("vtkMRMLSequenceBrowserNode")
-    )  # It would remake a proxy.
+    # The browser goes first, or it would make a new proxy.
+    nodes.sort(key=lambda node: not node.IsA("vtkMRMLSequenceBrowserNode"))
     for node in (case.node, *nodes):
         if node.GetScene():
             scene.RemoveNode(node)

@@ -138,7 +138,7 @@ class Mask:
             self.node.SetAttribute("MamaMia.Fingerprint", self._fingerprint(unedited))
 
     def describe(self, result: dict[str, Any]) -> None:
-        """Give the segments what DICOM export takes from them, and lesions their table's numbers."""
+        """Give the segments what DICOM export takes from them, and lesions their numbers."""
         task, algorithm = self.case.task, result["segmentation"]["algorithm_type"]
         for label, segment in self._segments():
             if label is None:

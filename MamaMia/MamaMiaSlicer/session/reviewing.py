@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from MamaMiaLib.cohort.history import Review, Verdict
-from MamaMiaLib.cohort.sitting import Sitting, read_version
+from MamaMiaLib.cohort.sitting import Sitting, read_review
 from MamaMiaLib.cohort.summary import write_summary
 from MamaMiaLib.cohort.worklist import TO_DO, Worklist
 from MamaMiaLib.errors import MamaMiaError, explained
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.lesions.labels import lesion_parts
-from MamaMiaLib.provenance import Provenance
 from MamaMiaLib.worker.client import Worker
 from MamaMiaSlicer.scene.case import Case
 from MamaMiaSlicer.scene.closing import remove_case
@@ -109,13 +108,13 @@ class Reviewing:
 
     def _read(self, name: str) -> asyncio.Task[dict[str, Any]]:
         if name not in self._reads:
-            worklist = self.worklist
-            place = {"task": worklist.task.name, "folder": str(worklist.folder / name)}
-            call = self._reader.call("read_case", case=worklist.located(name), **place)
+            case, folder = self.worklist.located(name), str(self.worklist.folder / name)
+            call = self._reader.call(
+                "read_case", case=case, task=self.worklist.task.name, folder=folder
+            )
             self._reads[name] = task = asyncio.create_task(call)
-            task.add_done_callback(
-                lambda done: done.cancelled() or done.exception()
-            )  # Told in `go`.
+            # A failure is told in `go`, if the reviewer goes there.
+            task.add_done_callback(lambda done: done.cancelled() or done.exception())
         return self._reads[name]
 
     def _leave(self, following: str | None) -> None:
@@ -162,17 +161,10 @@ class Reviewing:
         """Go back to a saved state or, for None, to the mask before any edit. It is a new state."""
         self.save()
         if mask := self.mask:
-            original, labels, provenance = (
-                self.sitting.original,
-                self.sitting.original,
-                self.sitting.provenance,
-            )
+            original = labels = self.sitting.original
+            provenance = self.sitting.provenance
             if review:
-                original, labels = (
-                    read_version(self.worklist, review.case, f)
-                    for f in (review.original, review.mask)
-                )
-                provenance = Provenance.of(review.provenance)
+                original, labels, provenance = read_review(self.worklist, review)
             mask.write(labels, provenance, original)
             self.sitting.original = original
 

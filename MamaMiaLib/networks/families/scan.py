@@ -68,7 +68,7 @@ class _Recurrence(torch.autograd.Function):
         return states
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, ...]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, ...]:
         decay, states, first = context.saved_tensors
         _accumulate(decay.flip(1).roll(1, 1), total := gradient.flip(1))
         total = total.flip(1)

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from MamaMiaLib.atomic import replacing
 from MamaMiaLib.clinical.table import ClinicalTable, Patient
 from MamaMiaLib.cohort.case import Case
 from MamaMiaLib.cohort.finding import Cohort
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.exam.exam import Exam
-from MamaMiaLib.files import replacing
 from MamaMiaLib.imaging.orientation import Plane
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.lesions.labels import PRIMARY, label_primary

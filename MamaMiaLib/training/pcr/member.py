@@ -100,7 +100,7 @@ class _Training:
         self.member, self.device, trial = member, device, member.trial
         self._seed(0)
         self.network = starting_network(trial.model_key, start).to(device)
-        self.network.to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
+        self.network.to(memory_format=torch.channels_last_3d)
         self.optimiser = torch.optim.AdamW(
             self.network.parameters(),
             betas=(trial.momentum, 0.999),

@@ -84,7 +84,7 @@ def _search(
         whole = isinstance(low, int)
         drawn[name] = tune.randint(low, high + 1) if whole else tune.loguniform(low, high)
     gpus = 0 if study.settings.device == "cpu" else cluster.get("GPU", 0)
-    share = {"gpu": 1, "cpu": min(cluster["CPU"] // gpus, _CPUS_PER_GPU)} if gpus else {"cpu": 1}
+    share = {"gpu": 1, "cpu": min(cluster["CPU"] // gpus, _CPUS_PER_GPU)} if gpus else {"cpu": 1.0}
     os.environ["TUNE_DISABLE_AUTO_CALLBACK_LOGGERS"] = "1"
     os.environ["TUNE_DISABLE_SIGINT_HANDLER"] = "1"  # Else Ctrl-C would export a search cut short.
     tuner = tune.Tuner(
@@ -102,11 +102,11 @@ def _search(
     )
     observer.progress("Searching", 0, count)
     with redirect_stdout(sys.stderr):
-        results = tuner.fit()
+        grid = tuner.fit()
     return [
-        f"The trial {_trial_of(result.config)} failed: {problem}"
-        for result in results
-        if (problem := result.error or result.metrics.get("problem"))
+        f"The trial {_trial_of(result.config or {})} failed: {problem}"
+        for result in map(grid.__getitem__, range(len(grid)))
+        if (problem := result.error or (result.metrics or {}).get("problem"))
     ]
 
 

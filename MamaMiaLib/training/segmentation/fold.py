@@ -4,23 +4,26 @@ It takes the training's folder, a device and folds. It prints a line for each st
 its standard input closes, so that it never outlives the command that started it.
 """
 
+import io
 import os
 import sys
 import threading
 import time
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, BinaryIO, TextIO
 
 import psutil
 import torch
 from nnunetv2.training.nnUNetTrainer.nnUNetTrainer import nnUNetTrainer as StockTrainer
 
+from MamaMiaLib.atomic import replacing
 from MamaMiaLib.errors import MamaMiaError, explained
-from MamaMiaLib.files import read_json, replacing
+from MamaMiaLib.files import read_json
 from MamaMiaLib.models.model import Model
 from MamaMiaLib.networks.members import load_member
 from MamaMiaLib.networks.unet import build_network
 from MamaMiaLib.networks.weights import read_checkpoint
+from MamaMiaLib.streams import take_standard_streams
 from MamaMiaLib.training.run import RUN_FILE
 from MamaMiaLib.training.segmentation.recipes import Recipe, recipe_of
 from MamaMiaLib.training.segmentation.settings import ALL, CONFIGURATION, Places
@@ -104,7 +107,7 @@ def train_fold(places: Places, fold: str, device: torch.device, report: TextIO) 
     trainer.initial_lr = run["learning_rate"] or usual
     _plot_rarely(trainer)
     trainer.initialize()
-    network = getattr(trainer.network, "_orig_mod", trainer.network)  # Inside a compiled one.
+    network: Any = getattr(trainer.network, "_orig_mod", trainer.network)  # Inside a compiled one.
     if device.type == "cpu":
         network.to(memory_format=torch.channels_last_3d)  # Twice as fast there.
     if latest.exists():
@@ -131,8 +134,8 @@ def _plot_rarely(trainer: nnUNetTrainer) -> None:
     trainer.logger.plot_progress_png = now_and_then
 
 
-def _end_with_parent() -> None:
-    os.read(0, 1)
+def _end_with_parent(source: BinaryIO) -> None:
+    os.read(source.fileno(), 1)
     for loader in psutil.Process().children(recursive=True):
         loader.kill()
     os._exit(1)
@@ -141,9 +144,9 @@ def _end_with_parent() -> None:
 def main() -> None:
     """Train the folds that the command line names."""
     folder, device, *folds = sys.argv[1:]
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    report = os.fdopen(os.dup(1), "w", buffering=1)
-    os.dup2(2, 1)  # All that nnU-Net prints goes to the log.
+    source, output = take_standard_streams()  # All that nnU-Net prints goes to the log.
+    threading.Thread(target=_end_with_parent, args=(source,), daemon=True).start()
+    report = io.TextIOWrapper(output, "ascii", line_buffering=True)
     torch.backends.cudnn.benchmark = True
     try:
         with explained():

@@ -16,9 +16,10 @@ from nnunetv2.imageio.simpleitk_reader_writer import SimpleITKIO
 from nnunetv2.preprocessing.preprocessors.default_preprocessor import DefaultPreprocessor
 from nnunetv2.utilities.plans_handling.plans_handler import PlansManager
 
+from MamaMiaLib.atomic import staged
 from MamaMiaLib.cohort.layouts import nnunet_files
 from MamaMiaLib.errors import MamaMiaError
-from MamaMiaLib.files import read_json, staged, write_json
+from MamaMiaLib.files import read_json, write_json
 from MamaMiaLib.importing.plans import plan_like
 from MamaMiaLib.models.card import Segmenter
 from MamaMiaLib.progress import Observer, in_threads

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from MamaMiaLib.analysis.masking import segment
 from MamaMiaLib.analysis.options import Options
+from MamaMiaLib.atomic import replacing
 from MamaMiaLib.cohort.case import Case
 from MamaMiaLib.evaluation.overlap import dice, normalised_hausdorff
 from MamaMiaLib.evaluation.statistics import mean_of
-from MamaMiaLib.files import replacing
 from MamaMiaLib.imaging.io import read_volume, write_volume
 from MamaMiaLib.lesions.labels import PRIMARY
 from MamaMiaLib.models.card import Weights
@@ -28,7 +28,8 @@ def score_unseen(
     observer: Observer,
 ) -> tuple[Figure, ...]:
     """Segment each member's unseen cases with it, as `analyze` would, and keep the masks."""
-    task, scores = TASKS[model.card.task], []
+    task = TASKS[model.card.task]
+    scores: list[tuple[float, float]] = []
     folder, members = run / "validation", run / ".member"
     for path in (folder, members):
         path.mkdir(exist_ok=True)

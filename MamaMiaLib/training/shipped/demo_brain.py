@@ -15,11 +15,12 @@ from MamaMiaLib.progress import UNOBSERVED, Observer
 from MamaMiaLib.segmentation.engine import run_ensemble
 from MamaMiaLib.tasks import BRAIN_METS
 from MamaMiaLib.training.shipped.demo_plans import plans_with
-from MamaMiaLib.training.shipped.demo_segmenter import train_folds
+from MamaMiaLib.training.shipped.demo_segmenter import Emphasis, train_folds
 from MamaMiaLib.validation import Validation
 
 NAMES = (DEMO_MODEL, BRAIN_METS.demo_models[0])
 _FIRST_SEED, _FOLDS = 20_000, 3
+_VESSELS = Emphasis(bright=2.8, overlap_axes=(1, 2, 3, 4))
 
 
 def train_demo_brain(
@@ -44,7 +45,8 @@ def train_demo_brain(
 
     brains = list(map(_as_the_model_sees_it, heads))
     plans = plans_with(spacing=[1.5, 1.0, 1.0], patch_size=[48, 80, 80])
-    model = train_folds(parent / NAMES[1], plans, brains[:cases], _FOLDS, steps, observer)
+    fine = [brain for brain in brains[:cases] if brain.exam.grid.matches(HEAD_GRIDS["small"])]
+    model = train_folds(parent / NAMES[1], plans, fine, _FOLDS, 2 * steps, observer, _VESSELS)
     matches = [
         match_lesions(b.truth.array != 0, run_ensemble(b.exam, model).mask.array != 0, b.truth.grid)
         for b in brains[cases:]

@@ -7,7 +7,7 @@ mirroring reach in minutes on a CPU what its schedule and augmentation need a GP
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -49,6 +49,18 @@ class Case:
     centres: dict[str, np.ndarray]
 
 
+class Emphasis(NamedTuple):
+    """What a training attends to."""
+
+    #: The z-score above which healthy tissue is easily taken for a lesion.
+    bright: float = 1
+    #: The axes over which overlap is summed. Without the batch's, a small lesion counts as much.
+    overlap_axes: tuple[int, ...] = (0, 1, 2, 3, 4)
+
+
+_PLAIN = Emphasis()
+
+
 def train_demo_segmenter(
     folder: Path,
     observer: Observer,
@@ -78,29 +90,30 @@ def train_folds(
     folds: int,
     steps: int,
     observer: Observer,
+    emphasis: Emphasis = _PLAIN,
 ) -> Model:
     """Train folds on some phantoms' true masks. The card is not written yet."""
     segmenter, training = segmenter_from_plans(plans, DATASET, CONFIGURATION, MIRROR_AXES), []
     for phantom in phantoms:
-        training.append(case_of(phantom, segmenter))
+        training.append(case_of(phantom, segmenter, emphasis))
     task, weights = phantom.exam.does, []
     start_folder(folder, plans, len(training), task.inputs[0])
     for fold in range(folds):
         torch.manual_seed(fold)
-        fit(network := build_unet(segmenter), training, steps, fold, observer)
+        fit(network := build_unet(segmenter), training, steps, fold, observer, emphasis)
         weights.append(save_fold(network, folder, fold))
     card = Card(folder.name, task.inputs[0], segmenter, tuple(weights), task=task.name)
     return Model(replace(card, licence="Apache-2.0", phantoms_only=True), folder)
 
 
-def case_of(phantom: Phantom, segmenter: Segmenter) -> Case:
+def case_of(phantom: Phantom, segmenter: Segmenter, emphasis: Emphasis = _PLAIN) -> Case:
     """A phantom, ready to train on."""
     space = NetworkSpace(model_input(phantom.exam, phantom.exam.does.inputs[0], 1, {}), segmenter)
     truth = Volume(phantom.truth.array.astype(np.float32), phantom.truth.grid)
     pair = np.concatenate([space.image().numpy(), on_grid(truth, space.grid).array[None]])
     centres = {
         "lesion": space.grid.indices([lesion.centre for lesion in phantom.lesions]),
-        "enhancement": np.argwhere(pair[0] > 1),
+        "enhancement": np.argwhere(pair[0] > emphasis.bright),
     }
     return Case(torch.from_numpy(pair), centres)
 
@@ -114,14 +127,21 @@ def _crop(case: Case, around: str, rng: np.random.Generator) -> torch.Tensor:
     return case.pair[:, *region_between(start, start + _CROP)].flip(flips[rng.integers(len(flips))])
 
 
-def fit(network: nn.Module, cohort: list[Case], steps: int, fold: int, observer: Observer) -> None:
+def fit(
+    network: nn.Module,
+    cohort: list[Case],
+    steps: int,
+    fold: int,
+    observer: Observer,
+    emphasis: Emphasis = _PLAIN,
+) -> None:
     """Train one fold, on all cases but every fifth."""
     cases = [case for index, case in enumerate(cohort) if index % FOLDS != fold]
     rng = np.random.default_rng(fold)
     for name, bias in network.named_parameters():
         if "seg_layers" in name and name.endswith("bias"):
             bias.data = torch.tensor([2.0, -2.0])  # Tumour is rare; start from there.
-    network.to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last_3d)
     optimiser = torch.optim.AdamW(network.parameters())
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, steps, pct_start=0.1)
     for step in range(steps):
@@ -130,9 +150,9 @@ def fit(network: nn.Module, cohort: list[Case], steps: int, fold: int, observer:
         images, truth = torch.stack(patches).split(1, dim=1)
         margin = network(images.contiguous(memory_format=torch.channels_last_3d)).diff(dim=1)
         tumour = margin.sigmoid()
-        overlap = (2 * (tumour * truth).sum() + 1) / (
-            tumour.square().sum() + truth.square().sum() + 1
-        )
+        shared = (tumour * truth).sum(emphasis.overlap_axes)
+        sizes = (tumour.square() + truth.square()).sum(emphasis.overlap_axes)
+        overlap = ((2 * shared + 1) / (sizes + 1)).mean()
         optimiser.zero_grad()
         (5 * nn.functional.binary_cross_entropy_with_logits(margin, truth) - overlap).backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1)
