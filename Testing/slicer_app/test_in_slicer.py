@@ -78,8 +78,8 @@ def test_the_annotators_loop(few, tmp_path):
     places = {"WORKLIST": str(work), "COHORT": str(few)}
     in_slicer("loop_cases.Loop.review_until_killed", dies=True, **places)
     in_slicer("loop_cases.Loop.resume_and_finish", **places)
-    assert "4 accepted" in mamamia("labels", "export", work, "-o", labels := tmp_path / "labels")
-    assert sum(row["edited"] == "1" for row in rows_of(labels / "labels.csv")) == 2
+    mamamia("labels", "export", work, "-o", labels := tmp_path / "labels")
+    assert sorted(row["edited"] for row in rows_of(labels / "labels.csv")) == list("0011")
     short = ("--from", "demo", "--folds", 2, "--epochs", 1, "--steps", 4)
     mamamia("train", "segmentation", labels, "-o", tmp_path / "run", "--name", "ours", *short)
     in_slicer("loop_cases.Loop.use_the_new_model", **places)

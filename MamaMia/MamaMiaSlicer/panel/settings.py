@@ -28,7 +28,7 @@ class SettingsSection(Section):
         )
         ui.deviceBox.connect("activated(int)", lambda n: session.choices.set("Device", _DEVICES[n]))
         self.connect_models(ui.pcrModelBox, "pcr")
-        ui.modelsButton.clicked.connect(lambda: self.manager.dialog.show())
+        ui.modelsButton.clicked.connect(self._show_models)
         ui.setUpButton.clicked.connect(self._set_up)
         ui.workerEdit.text = workers.named_worker()
         ui.workerEdit.enabled = not os.environ.get("MAMAMIA_WORKER")
@@ -56,6 +56,10 @@ class SettingsSection(Section):
         ui.setUpButton.enabled = not (self.runtime.working or ui.workerEdit.text.strip())
         built = workers.own_environment().folder.exists()
         ui.setUpButton.text = _("Repair environment…") if built else _("Set up environment…")
+
+    def _show_models(self) -> None:
+        self.session.store_version += 1  # A training may have added one.
+        self.manager.dialog.show()
 
     def _set_up(self) -> None:
         if setup.consents():
