@@ -259,6 +259,12 @@ set(LIBRARY_RESOURCES
   Resources/Icons/MamaMia.png
   Resources/Icons/Phantom.png
   Resources/Models/catalogue.json
+  Resources/Models/demo-brain/dataset.json
+  Resources/Models/demo-brain/fold_0/checkpoint_final.pth
+  Resources/Models/demo-brain/fold_1/checkpoint_final.pth
+  Resources/Models/demo-brain/fold_2/checkpoint_final.pth
+  Resources/Models/demo-brain/model.json
+  Resources/Models/demo-brain/plans.json
   Resources/Models/demo-pcr/model.json
   Resources/Models/demo-pcr/trial_demo_fold_1/best_model.pth
   Resources/Models/demo-pcr/trial_demo_fold_1/config.json
@@ -270,6 +276,10 @@ set(LIBRARY_RESOURCES
   Resources/Models/demo-pcr/trial_demo_fold_4/config.json
   Resources/Models/demo-pcr/trial_demo_fold_5/best_model.pth
   Resources/Models/demo-pcr/trial_demo_fold_5/config.json
+  Resources/Models/demo-strip/dataset.json
+  Resources/Models/demo-strip/fold_0/checkpoint_final.pth
+  Resources/Models/demo-strip/model.json
+  Resources/Models/demo-strip/plans.json
   Resources/Models/demo/dataset.json
   Resources/Models/demo/fold_0/checkpoint_final.pth
   Resources/Models/demo/fold_1/checkpoint_final.pth

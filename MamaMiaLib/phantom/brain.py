@@ -36,7 +36,7 @@ class Head:
         a, b, c = self.radii.tolist()
         return 60 * (1 - np.sqrt((x / a) ** 2 + (y / b) ** 2 + (z / c) ** 2))
 
-    def paint(self, canvas: Canvas, rng: np.random.Generator) -> np.ndarray:
+    def paint(self, canvas: Canvas, vessels: int, rng: np.random.Generator) -> np.ndarray:
         """Paint the healthy head, and return where the brain is."""
         x, y, z = coordinates(canvas.grid)
         depth, folds = self.depth(x, y, z), texture(canvas.grid, 9, rng)
@@ -50,7 +50,7 @@ class Head:
         canvas.paint(_FLUID, inside(np.maximum(np.maximum(sulci, fissure), ventricles)))
         angle = np.linspace(0.3, 3.4, 250)[:, None]
         sinus = 0.96 * self.radii * np.hstack([0 * angle, -np.cos(angle), np.sin(angle)])
-        for path, radius in ((sinus, 2.5), *(self._vessel(rng) for _ in range(12))):
+        for path, radius in ((sinus, 2.5), *(self._vessel(rng) for _ in range(vessels))):
             if vessel := tube(canvas.grid, path, radius):
                 canvas.paint(_BLOOD, vessel[1], vessel[0])
         return depth > 0
@@ -82,7 +82,11 @@ class Head:
 
 
 def make_brain_phantom(
-    seed: int = 0, *, lesions: int | Sequence[float] = 7, grid: Grid = HEAD_GRIDS["small"]
+    seed: int = 0,
+    *,
+    lesions: int | Sequence[float] = 7,
+    vessels: int = 4,
+    grid: Grid = HEAD_GRIDS["small"],
 ) -> Phantom:
     """Make a head. Given a number of lesions, their diameters spread from 2 to 30 mm."""
     rng = np.random.default_rng(seed)
@@ -91,7 +95,7 @@ def make_brain_phantom(
         shares = (np.arange(lesions) + rng.random(lesions)) / max(lesions, 1)
         lesions = (DIAMETERS_MM[0] * (DIAMETERS_MM[1] / DIAMETERS_MM[0]) ** shares).tolist()
     canvas, truth = Canvas(grid, (_TIME_S,)), np.zeros(grid.shape, bool)
-    brain, placed = head.paint(canvas, rng), head.lesions(lesions, grid, rng)
+    brain, placed = head.paint(canvas, vessels, rng), head.lesions(lesions, grid, rng)
     for lesion in placed:
         lesion.paint(canvas, truth, rng)
     shading = 1 + 0.05 * texture(grid, 90, rng)

@@ -19,11 +19,8 @@ from support.models import write_nnunet
 def cuts_of(path, count=12):
     """Leave ever other beginnings of a file in its place."""
     whole = path.read_bytes()
-    for length in (
-        0,
-        len(whole) - 9,
-        *np.random.default_rng(0).integers(len(whole) - 9, size=count),
-    ):
+    most = len(whole) - 12  # A compressed NRRD loses no voxel with its last bytes.
+    for length in (0, most, *np.random.default_rng(0).integers(most, size=count)):
         path.write_bytes(whole[:length])
         yield
     path.write_bytes(whole)

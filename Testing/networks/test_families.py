@@ -81,7 +81,7 @@ def test_the_networks_have_the_published_size(name):
 @pytest.mark.parametrize("name", [name for name, recipe in RECIPES.items() if recipe.network])
 def test_each_learns_a_phantom_and_is_the_same_after_saving_and_importing(name, tmp_path):
     phantom = without_skull(make_brain_phantom(lesions=[24], grid=HEAD_GRIDS["tiny"]))
-    plans = tiny_plans(spacing=phantom.exam.grid.spacing.tolist(), patch_size=[16, 16, 16])
+    plans = tiny_plans(spacing=[3.25, 2.75, 2.25], patch_size=[16, 16, 16])
     configuration = plans["configurations"]["3d_fullres"]
     configuration["architecture"]["arch_kwargs"]["features_per_stage"] = [8, 16]
     RECIPES[name].adapt(configuration)

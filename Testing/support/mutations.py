@@ -5,6 +5,7 @@ python -m support.mutations dicom|messages FOLDER FIRST_SEED LAST_SEED
 
 import faulthandler
 import random
+import re
 import resource
 import sys
 from pathlib import Path
@@ -24,7 +25,9 @@ def mutated(content, rng, reach):
     content = bytearray(content)
     for _ in range(rng.randint(1, 3)):
         place, kind = rng.randrange(min(reach, len(content))), rng.random()
-        if kind < 0.9:
+        if kind < 0.5 and (digit := re.compile(rb"\d").search(bytes(content), place)):
+            content[digit.start()] = rng.choice(b"0123456789")
+        elif kind < 0.9:
             content[place] = rng.choice([0, 255, rng.randrange(256), *b"0123456789-.e\\"])
         else:
             content[place : place + 4] = content[place : place + 4] * rng.choice([0, 2])

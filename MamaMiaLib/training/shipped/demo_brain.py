@@ -31,9 +31,8 @@ def train_demo_brain(
     for index in range(cases + unseen):
         observer.progress("Making phantoms", index, cases + unseen)
         grid = HEAD_GRIDS["tiny" if index < cases and index % 8 == 7 else "small"]
-        heads.append(
-            make_brain_phantom(_FIRST_SEED + index, lesions=12 if index < cases else 7, grid=grid)
-        )
+        crowded = {"lesions": 12, "vessels": 12} if index < cases else {}
+        heads.append(make_brain_phantom(_FIRST_SEED + index, grid=grid, **crowded))
     cohort = f"{unseen} unseen phantoms, not patients"
 
     outlined = [replace(head, truth=head.organ or head.truth) for head in heads]
