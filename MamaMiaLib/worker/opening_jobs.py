@@ -57,7 +57,9 @@ def read_case(observer: Observer, case: Case, task: TaskName, folder: str) -> di
     elif case.mask:
         mask = given_labels(case.mask, exam.grid, exam.does)
     found = {"mask": mask.cropped(), "provenance": provenance, "uncertainty": uncertainty}
-    return found | {"checksum": exam.checksum(), "shown": for_display(exam)}
+    subtype = (made.get("pcr", {}).get("receptors") or {}).get("subtype")
+    receptors = {name: f"{name}+" in subtype for name in ("HR", "HER2")} if subtype else {}
+    return found | {"checksum": exam.checksum(), "receptors": receptors, "shown": for_display(exam)}
 
 
 def start_worklist(observer: Observer, cohort: str, folder: str, task: TaskName) -> None:

@@ -66,7 +66,8 @@ def test_an_uncertainty_map_belongs_to_its_mask_and_leaves_no_node_behind(scene,
 
 
 def test_an_exam_as_release_0_1_stored_it_opens_whole(case, phantom):
-    case.node.UnsetParameter("Registered")
+    for later in ("Registered", "Task"):
+        case.node.UnsetParameter(later)
     (mask := Mask.create(case)).write(phantom.truth, Provenance("model"))
     stored = {
         "method": "model", "model": "demo", "model_checksum": "0", "model_licence": "Apache-2.0",
@@ -77,3 +78,4 @@ def test_an_exam_as_release_0_1_stored_it_opens_whole(case, phantom):
     labels, made = mask.read()
     assert (labels.array.sum(), made.passes, made.edited) == (phantom.truth.array.sum(), 7, False)
     assert (case.usable, case.is_from_dicom, case.exam().registered) == (True, False, False)
+    assert case.task.name == "breast"

@@ -35,6 +35,7 @@ class Loop(unittest.TestCase):
         order, worklist = reviewing.order, reviewing.worklist
         agreements = [worklist.outcome(name).agreement for name in order]
         assert (reviewing.name, agreements) == (order[0], sorted(agreements))
+        assert None not in (self.session.options().hr, self.session.options().her2)
         red = slicer.app.layoutManager().sliceWidget("Red").mrmlSliceNode().GetSliceToRAS()
         centre = [red.GetElement(row, 3) for row in range(3)]
         np.testing.assert_allclose(centre, reviewing.main_lesion() * (-1, -1, 1), atol=3)

@@ -89,6 +89,8 @@ class Reviewing:
         self._leave(name)
         self.sitting.open(name, found["checksum"], found["mask"], found["provenance"])
         case = create_case(self._session.scene, **found["shown"])
+        for receptor, status in found["receptors"].items():
+            case.set(receptor, status)
         self._session.choices.case, self._session.selected = case, 0
         mask, sitting = Mask.create(case), self.sitting
         mask.write(sitting.labels, sitting.provenance, sitting.original)
