@@ -59,8 +59,9 @@ def _write_dicom(analysis: Analysis, segments: Path, measurements: Path) -> None
                 f"The exam's DICOM headers lack what a segmentation must refer to ({error}). "
                 "Export the exam again, with its UIDs and frame of reference."
             ) from error
-        segmentation.save_as(segments)
-        report.save_as(measurements)
+        for dataset, path in ((segmentation, segments), (report, measurements)):
+            dataset.SpecificCharacterSet = "ISO_IR 192"  # UTF-8, whatever the source has.
+            dataset.save_as(path)
 
 
 FORMATS = (

@@ -31,7 +31,7 @@ def columns(result: dict[str, Any]) -> tuple[str, ...]:
 def lesion_rows(result: dict[str, Any], shown: int | None = None) -> list[tuple[str, ...]]:
     """One row for each of a result's first lesions, under its `columns`."""
     lesions, task = result["lesions"][:shown], TASKS[result["task"]]
-    unsure = "side unknown" if task.paired else "near the midline"
+    unsure = "side unknown" if task.paired else "midline"
     rows, names = [], lesion_names([lesion["primary"] for lesion in lesions], task)
     for name, lesion in zip(names, lesions, strict=True):
         kinetics = lesion["kinetics"] or {}

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sys
 import unittest
 from pathlib import Path
 
@@ -28,6 +27,8 @@ class Loop(unittest.TestCase):
     def accept(self, answer):
         self.user.press("a")
         while self.ui.findingRow.visible:
+            self.user.settle()
+            assert not self.user.lesions[self.session.selected]["primary"]
             self.user.press(answer)
 
     def review_until_killed(self):
@@ -50,7 +51,7 @@ class Loop(unittest.TestCase):
         assert (reviewing.name, slicer.mrmlScene.GetNumberOfNodes()) == (order[2], nodes)
         self.user.paint_cube(*CUBE)
         self.user.runtime.turn()
-        print("Killing Slicer", file=sys.__stderr__, flush=True)
+        os.write(2, b"Killing Slicer")
         os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
 
     def resume_and_finish(self):

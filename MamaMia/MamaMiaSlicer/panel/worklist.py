@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import qt
 import slicer
+from scipy.spatial.distance import cdist
 from slicer.i18n import tr as _
 
 from MamaMiaLib.cohort.history import Verdict
@@ -123,9 +124,17 @@ class WorklistSection(Section):
         if self.finding is not None and not (ready and reviewing and reviewing.mask):
             self.finding = None
         ui.findingRow.visible = ui.findingRow.enabled = self.finding is not None
+        self._point_out_finding()
         for shortcut in self._shortcuts.values():
             shortcut.enabled = bool(reviewing)
         say(ui.saveErrorLabel, reviewing.error if reviewing else None)
+
+    def _point_out_finding(self) -> None:
+        """Select the finding in question, so that its box tells it from its neighbours."""
+        if self.finding is not None and (result := self.session.measured.value):
+            points = [lesion["inner_point"] for lesion in result["lesions"]]
+            if points and (row := cdist([self.finding], points).argmin()) != self.session.selected:
+                self.ui.lesionTable.selectRow(int(row))
 
     def _choose(self) -> None:
         window = slicer.util.mainWindow()
@@ -167,9 +176,7 @@ class WorklistSection(Section):
             reviewing.save("accepted")
             self.go(reviewing.next_undecided())
         else:
-            self.ui.findingLabel.text = _("Is this finding tumour? {n} left.").format(
-                n=len(open_points)
-            )
+            self.ui.findingLabel.text = _("Is it tumour? {n} left.").format(n=len(open_points))
             views.jump_to(reviewing.case, self.finding, centred=True)
         self.refresh()
 

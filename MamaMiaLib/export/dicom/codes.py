@@ -40,5 +40,4 @@ def new_series(number: int, description: str) -> dict[str, Any]:
         "manufacturer_model_name": "MamaMia",
         "software_versions": __version__,
         "device_serial_number": "none",
-        "specific_character_set": "ISO_IR 192",
     }
