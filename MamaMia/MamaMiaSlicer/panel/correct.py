@@ -17,7 +17,8 @@ from MamaMiaSlicer.scene.mask import Mask
 
 _EFFECTS = ("Paint", "Erase", "Draw", "Scissors", "Threshold", "Islands", "Smoothing", "Margin")
 _COLUMNS = 4
-_ROWS_IN_VIEW = 4
+#: With and without a section of results below.
+_ROWS_IN_VIEW = {True: 4, False: 10}
 
 
 class CorrectSection(Section):
@@ -102,7 +103,8 @@ class CorrectSection(Section):
                 table.setItem(number, column, qt.QTableWidgetItem(text))
         table.selectRow(self.session.selected)
         table.blockSignals(False)
-        height = min(len(rows), _ROWS_IN_VIEW) * table.verticalHeader().defaultSectionSize
+        most = _ROWS_IN_VIEW[bool(result and result["kinetics"])]
+        height = min(len(rows), most) * table.verticalHeader().defaultSectionSize
         table.setFixedHeight(table.horizontalHeader().sizeHint.height() + height + 4)
         table.visible = bool(rows)
         self._listed = result
