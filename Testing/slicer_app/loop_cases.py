@@ -51,7 +51,7 @@ class Loop(unittest.TestCase):
         assert (reviewing.name, slicer.mrmlScene.GetNumberOfNodes()) == (order[2], nodes)
         self.user.paint_cube(*CUBE)
         self.user.runtime.turn()
-        os.write(2, b"Killing Slicer")
+        worklist.folder.with_name("about to die").touch()
         os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
 
     def resume_and_finish(self):

@@ -58,7 +58,7 @@ def in_slicer(*tests, modules=ROOT / "MamaMia", dies=False, **variables):
     done = subprocess.run(command, env=os.environ | variables, capture_output=True, timeout=1200)
     output = (done.stdout + done.stderr).decode(errors="replace")
     assert (done.returncode != 0) == dies, output
-    assert re.search("Killing Slicer" if dies else r"Ran [1-9]\d* tests?", output), output
+    assert dies or re.search(r"Ran [1-9]\d* tests?", output), output
     assert "Traceback" not in output, output
 
 
@@ -77,6 +77,7 @@ def test_the_annotators_loop(few, tmp_path):
     mamamia("batch", few, "-o", work := tmp_path / "work", "--model", "demo")
     places = {"WORKLIST": str(work), "COHORT": str(few)}
     in_slicer("loop_cases.Loop.review_until_killed", dies=True, **places)
+    assert (tmp_path / "about to die").exists()
     in_slicer("loop_cases.Loop.resume_and_finish", **places)
     mamamia("labels", "export", work, "-o", labels := tmp_path / "labels")
     assert sorted(row["edited"] for row in rows_of(labels / "labels.csv")) == list("0011")

@@ -141,6 +141,7 @@ class CorrectSection(Section):
             if editor.segmentationNode():
                 editor.setActiveEffect(None)
                 editor.setSegmentationNode(None)
+                editor.setSourceVolumeNode(None)
             return
         self._attach_settings()
         if editor.segmentationNode() is not mask.node:
