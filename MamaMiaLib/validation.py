@@ -29,4 +29,5 @@ class Validation:
     figures: tuple[Figure, ...]
 
     def __str__(self) -> str:
-        return f"{', '.join(map(str, self.figures))} on {self.cohort}"
+        figures = ", ".join(map(str, self.figures))
+        return f"{figures[:1].upper()}{figures[1:]} on {self.cohort}"

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from MamaMiaLib.clinical.records import IDS, Row, read_records
+from MamaMiaLib.clinical.values import tidied
 from MamaMiaLib.cohort.case import Case, patient_of
 from MamaMiaLib.errors import MamaMiaError, listed
 
@@ -40,7 +41,8 @@ def _case(row: Row, folder: Path) -> Case:
         return str(folder / Path(text).expanduser()) if text else None
 
     def numbers(column: str) -> tuple[int, ...]:
-        if not re.fullmatch(r"[\d,; ]*", text := row.cells.get(column, "")):
+        text = cell.removesuffix(".0") if tidied(cell := row.cells.get(column, "")) else ""
+        if not re.fullmatch(r"[\d,; ]*", text):
             raise ValueError(f"{column} '{text}' is not made of whole numbers")
         return tuple(map(int, re.findall(r"\d+", text)))
 

@@ -15,6 +15,7 @@ _STEP_MM = 3
 _WHOLE_BREAST_MM = 60
 _CENTRAL_MM = 10
 _FAR_MM = 1000
+_MIDLINE_MM = 5
 
 
 class Anatomy:
@@ -28,7 +29,7 @@ class Anatomy:
     def __init__(self, exam: Exam) -> None:
         tissue, corners = _tissue_points(exam), exam.grid.corners
         self._nipples: dict[Side | None, np.ndarray] = {}
-        self._unsure_mm = 0 if exam.does.paired else _CENTRAL_MM
+        self._unsure_mm = 0 if exam.does.paired else _MIDLINE_MM
         if not exam.does.paired:
             self.midline = float(tissue[:, 0].mean()) if len(tissue) else None
             return

@@ -75,7 +75,7 @@ def decoder() -> Generator[memoryview, None, Message]:
             arrays.append(np.empty(shape, dtype))
             yield _bytes_of(arrays[-1])
         return dict(json.loads(body, object_hook=lambda value: _rebuilt(value, arrays)))
-    except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+    except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
         raise ProtocolError(error) from error
 
 

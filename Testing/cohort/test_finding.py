@@ -107,3 +107,9 @@ def test_linked_cases_never_straddle_folds(identities):
     for name in np.unique(identities):
         assert len(set(folds[(np.array(identities) == name).any(axis=1)])) == 1
     assert np.ptp([len(set(patients[folds == fold])) for fold in range(5)]) <= 1
+
+
+def test_series_numbers_may_be_as_pandas_writes_a_column_with_blanks(tmp_path):
+    (table := tmp_path / "paths.csv").write_text("case;exam;series;phases\na;a;9.0;1,0\nb;b;NaN;\n")
+    found = [(case.series, case.phases) for case in find_cohort(table).cases]
+    assert found == [(9, (1, 0)), (None, None)]
