@@ -44,5 +44,5 @@ def scan_memory():
 
 
 if __name__ == "__main__":
-    lesions_kept()
     scan_memory()
+    lesions_kept()

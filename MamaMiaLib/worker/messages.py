@@ -6,6 +6,7 @@ listed here can be rebuilt from it, so a message runs no code.
 
 import json
 import math
+import re
 from collections.abc import Generator
 from dataclasses import fields
 from typing import Any
@@ -70,7 +71,7 @@ def decoder() -> Generator[memoryview, None, Message]:
         layouts, body = json.loads(header)
         arrays = []
         for dtype, shape in layouts:
-            if np.dtype(dtype).kind not in "buif" or math.prod(shape) > MAX_VOXELS:
+            if not re.fullmatch(r"[<>|][buif][1248]", dtype) or math.prod(shape) > MAX_VOXELS:
                 raise ValueError(f"an array of {dtype}, {shape}")
             arrays.append(np.empty(shape, dtype))
             yield _bytes_of(arrays[-1])

@@ -10,7 +10,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils.checkpoint import checkpoint
 
 #: The states in a chunk. A CPU is quickest with what fits its cache, a GPU with few large calls.
 CHUNK_STATES = {"cpu": 2**19, "cuda": 2**25, "mps": 2**23}
@@ -25,17 +24,7 @@ def selective_scan(
     if signal.is_cuda and (fused := _fused_scan()):
         u, delta, b, c = (t.mT.contiguous() for t in (signal, step, write, read))
         return fused(u, delta, rates, b, c).mT
-    state = signal.new_zeros(len(signal), *rates.shape)
-    tokens, outputs = max(CHUNK_STATES[signal.device.type] // state.numel(), 1), []
-    for chunk in zip(*(t.split(tokens, 1) for t in (signal, step, write, read)), strict=True):
-        if torch.is_grad_enabled():  # Each chunk's states are made again for its gradient.
-            output, state = checkpoint(
-                _scan_chunk, state, rates, *chunk, use_reentrant=False, preserve_rng_state=False
-            )
-        else:
-            output, state = _scan_chunk(state, rates, *chunk)
-        outputs.append(output)
-    return torch.cat(outputs, 1)
+    return _ChunkedScan.apply(rates, signal, step, write, read)
 
 
 @cache
@@ -48,12 +37,48 @@ def _fused_scan() -> Callable[..., Tensor] | None:
     return selective_scan_fn
 
 
+class _ChunkedScan(torch.autograd.Function):
+    """It keeps only each chunk's first state, and makes the others again for the gradient.
+
+    Whatever outlasts a chunk is allocated beforehand, or it would pin that chunk's freed memory.
+    """
+
+    @staticmethod
+    def forward(context: Any, rates: Tensor, *sequences: Tensor) -> Tensor:
+        batch, count, _ = (output := torch.empty_like(sequences[0])).shape
+        size = max(CHUNK_STATES[rates.device.type] // (batch * rates.numel()), 1)
+        context.chunks = [slice(start, start + size) for start in range(0, count, size)]
+        firsts = output.new_zeros(len(context.chunks) + 1, batch, *rates.shape)
+        for index, chunk in enumerate(context.chunks):
+            parts = (sequence[:, chunk] for sequence in sequences)
+            output[:, chunk], firsts[index + 1] = _scan_chunk(firsts[index], rates, *parts)
+        context.save_for_backward(firsts, rates, *sequences)
+        return output
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, ...]:
+        firsts, rates, *sequences = context.saved_tensors
+        of_state, of_rates = torch.zeros_like(firsts[0]), torch.zeros_like(rates)
+        of_sequences = list(map(torch.empty_like, sequences))
+        for index, chunk in reversed(list(enumerate(context.chunks))):
+            inputs = (firsts[index], rates, *(sequence[:, chunk] for sequence in sequences))
+            with torch.enable_grad():
+                leaves = [tensor.detach().requires_grad_() for tensor in inputs]
+                of_state, share, *parts = torch.autograd.grad(
+                    _scan_chunk(*leaves), leaves, (gradient[:, chunk], of_state)
+                )
+            of_rates += share
+            for whole, part in zip(of_sequences, parts, strict=True):
+                whole[:, chunk] = part
+        return of_rates, *of_sequences
+
+
 def _scan_chunk(
     state: Tensor, rates: Tensor, signal: Tensor, step: Tensor, write: Tensor, read: Tensor
 ) -> tuple[Tensor, Tensor]:
     decay = (step[..., None] * rates).exp()
     states = _Recurrence.apply(decay, (step * signal)[..., None] * write[:, :, None], state)
-    return (states * read[:, :, None]).sum(-1), states[:, -1].clone()
+    return (states * read[:, :, None]).sum(-1), states[:, -1]
 
 
 class _Recurrence(torch.autograd.Function):
