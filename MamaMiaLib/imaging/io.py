@@ -75,12 +75,17 @@ def write_volume(path: Path, volume: Volume, fields: Mapping[str, str] | None = 
     image = volume.to_sitk()
     for key, value in (fields or {}).items():
         image.SetMetaData(key, value)
-    failure = MamaMiaError(f"{path.name} could not be written whole. Check for free disk space.")
     try:
-        sitk.WriteImage(image, str(path), useCompression=True)
-        _read(path)  # ITK's NIfTI writer does not report a full disk.
+        if path.name.endswith(".nii.gz"):
+            nifti.write_compressed(image, path)
+        else:
+            sitk.WriteImage(image, str(path), useCompression=True)
+            _read(path)  # ITK's writers may not report a full disk.
     except (RuntimeError, ValueError, EOFError) as error:
-        raise failure from error
+        raise MamaMiaError(
+            f"{path.name} could not be written whole. Check for free disk space, also in the "
+            "folder for temporary files."
+        ) from error
 
 
 def _read(path: Path) -> tuple[sitk.ImageFileReader, np.ndarray]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch.nn import functional
 
@@ -28,10 +29,14 @@ class Dissent:
     def worst_voxel(self) -> list[int] | None:
         """The most doubtful voxel of the spot that holds the most doubt, if there is any."""
         spots = functional.avg_pool3d(self.shares[None], _SPOT_VOXELS, ceil_mode=True)[0]
-        corner = torch.stack(torch.unravel_index(spots.argmax(), spots.shape)) * _SPOT_VOXELS
+        corner = _highest(spots) * _SPOT_VOXELS
         spot = self.shares[*(slice(start, start + _SPOT_VOXELS) for start in corner.tolist())]
-        voxel = corner + torch.stack(torch.unravel_index(spot.argmax(), spot.shape))
+        voxel = corner + _highest(spot)
         return voxel.tolist() if spot.any() else None
+
+
+def _highest(values: torch.Tensor) -> np.ndarray:
+    return np.array(np.unravel_index(int(values.argmax()), values.shape))  # torch's imports sympy.
 
 
 def dissent_of(tally: Tally, searched: torch.Tensor, voxel_ml: float) -> Dissent | None:
