@@ -152,6 +152,7 @@ set(LIBRARY_SCRIPTS
   MamaMiaLib/models/model.py
   MamaMiaLib/models/store.py
   MamaMiaLib/networks/__init__.py
+  MamaMiaLib/networks/bfloat.py
   MamaMiaLib/networks/devices.py
   MamaMiaLib/networks/families/__init__.py
   MamaMiaLib/networks/families/blocks.py

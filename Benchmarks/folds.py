@@ -24,7 +24,7 @@ from MamaMiaLib.phantom.fields import centred_grid
 from MamaMiaLib.phantom.generator import make_phantom
 from MamaMiaLib.phantom.lesion import PhantomLesion
 from MamaMiaLib.progress import UNOBSERVED
-from MamaMiaLib.training import demo_segmenter
+from MamaMiaLib.training.shipped import demo_segmenter
 from MamaMiaLib.training.shipped.demo_plans import CONFIGURATION, DATASET, MIRROR_AXES, PLANS
 from MamaMiaLib.training.shipped.demo_segmenter import FOLDS
 

@@ -52,3 +52,10 @@ print(*sys.modules)
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     absent = "torch pandas sklearn pydantic platformdirs matplotlib jinja2 typer rich psutil"
     assert not set(loaded) & set(absent.split())
+
+
+def test_the_benchmarks_still_import():
+    script = "import batch, brain, reading, scaling, scoring, speed"
+    subprocess.run(
+        [sys.executable, "-c", script], cwd=Path(__file__).parents[1] / "Benchmarks", check=True
+    )

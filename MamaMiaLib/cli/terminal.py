@@ -15,6 +15,8 @@ from rich.table import Table
 from MamaMiaLib.progress import Observer
 
 _LOG_EVERY_S = 60
+#: Fitting a table to the terminal takes half a millisecond a row.
+_MOST_ROWS_FOLDED = 500
 
 
 def show_json(content: object) -> None:
@@ -24,11 +26,16 @@ def show_json(content: object) -> None:
 
 def show_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Print a table. In a file or a pipe, its lines are not wrapped."""
+    cells = [list(map(str, row)) for row in rows]
+    if len(cells) > _MOST_ROWS_FOLDED:
+        widths = [max(map(len, column)) for column in zip(columns, *cells, strict=True)]
+        typer.echo("\n".join("  ".join(map(str.ljust, row, widths)) for row in (columns, *cells)))
+        return
     table = Table(box=None, pad_edge=False)
     for column in columns:
         table.add_column(column, overflow="fold")
-    for row in rows:
-        table.add_row(*map(str, row))
+    for row in cells:
+        table.add_row(*row)
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = 200

@@ -7,6 +7,7 @@ from dynamic_network_architectures.building_blocks.unet_decoder import UNetDecod
 from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
+from MamaMiaLib.networks.bfloat import InBfloat
 from MamaMiaLib.networks.instance_norm import InstanceNorm
 from MamaMiaLib.networks.joins import BlockMean, Decoder
 from MamaMiaLib.networks.slabs import Slabwise
@@ -19,6 +20,8 @@ def make_lean(network: nn.Module, device: torch.device) -> nn.Module:
     """Rewrite a network in place, to run channels-last and, on CUDA, with half-size weights."""
     for chain in [part for part in network.modules() if isinstance(part, nn.Sequential)]:
         _merge_norms(chain)
+    if InBfloat.suits(network, device):
+        return InBfloat(network)
     for part in list(network.modules()):
         for name, layer in list(part.named_children()):
             setattr(part, name, _stand_in(layer, device))

@@ -14,6 +14,7 @@ from torch import nn
 from MamaMiaLib.errors import is_out_of_memory
 from MamaMiaLib.models.card import CLASSIFIER_PHASES, Classifier, Segmenter
 from MamaMiaLib.models.model import Model
+from MamaMiaLib.networks.bfloat import InBfloat
 from MamaMiaLib.networks.devices import fast_precision
 from MamaMiaLib.networks.lean import make_lean
 from MamaMiaLib.networks.members import load_member
@@ -28,7 +29,7 @@ CPU = torch.device("cpu")
 #: On a CPU, a larger model has one member loaded at a time: loading is quick beside its passes.
 _RESIDENT_BYTES = 10**9
 #: How far a lean network's output may be from the plain one's, as a share of its size.
-_TOLERANCE = {"cpu": 1e-3, "cuda": 3e-2}
+_TOLERANCE, _TOLERANCE_IN_16_BITS = 1e-3, 3e-2
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ class Members:
         network = load_member(method, index, self._paths[index]).to(device)
         name = (method if isinstance(method, Segmenter) else method.members[index]).architecture
         if name not in self.lean:
-            self.lean[name] = device.type in _TOLERANCE and self._lean_agrees(network)
+            self.lean[name] = device.type in ("cpu", "cuda") and self._lean_agrees(network)
         return make_lean(network, device) if self.lean[name] else network
 
     def _lean_agrees(self, network: nn.Module) -> bool:
@@ -92,7 +93,9 @@ class Members:
                 raise
             logger.warning("Running the plain network, as the faster one fails here: %r", error)
             return False
-        agrees = bool((lean - plain).norm() <= _TOLERANCE[device.type] * (plain.norm() + 1))
+        halved = device.type == "cuda" or InBfloat.suits(network, device)
+        tolerance = _TOLERANCE_IN_16_BITS if halved else _TOLERANCE
+        agrees = bool((lean - plain).norm() <= tolerance * (plain.norm() + 1))
         if not agrees:
             logger.warning("Running the plain network, as the faster one gives other results here.")
         return agrees

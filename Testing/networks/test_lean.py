@@ -67,10 +67,17 @@ def test_a_lean_unet_computes_what_the_plain_one_does(residual, norm, device):
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
-def test_a_lean_classifier_computes_what_the_plain_one_does(architecture, device):
+@pytest.mark.parametrize("bfloat", [False, True])
+def test_a_lean_classifier_computes_what_the_plain_one_does(
+    architecture, device, bfloat, monkeypatch
+):
+    if bfloat and not torch.cpu._is_avx512_bf16_supported():
+        pytest.skip("needs a CPU with AVX-512 BF16")
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: bfloat)
     torch.manual_seed(0)
     network, clips = build_video_network(architecture), torch.randn(2, 3, 7, 38, 38)
-    assert difference(network, clips, torch.device(device)) < (1e-4 if device == "cpu" else 2e-2)
+    exact = device == "cpu" and not bfloat
+    assert difference(network, clips, torch.device(device)) < (1e-4 if exact else 2e-2)
 
 
 def test_a_full_size_patch_is_normalised_without_losing_digits():

@@ -49,7 +49,10 @@ def test_a_single_voxel_gives_a_finite_input(exam):
     assert crop_of(exam, mask).isfinite().all()
 
 
-def test_the_four_networks_average_like_a_plain_loop_and_give_only_a_score(tmp_path, exam, mask):
+def test_the_four_networks_average_like_a_plain_loop_and_give_only_a_score(
+    tmp_path, exam, mask, monkeypatch
+):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
     outputs = []
     for seed, key in enumerate(["r3d_18", "mc3_18", "r2plus1d_18", "swin3d_t"]):
         size = (4 + seed, 16, 16)
