@@ -3,10 +3,12 @@ r"""How long Slicer's event loop stands still while MamaMia works on a 352Ã—352Ã
     Slicer --testing --no-splash --additional-module-paths MamaMia \
         --python-script Benchmarks/panel_stalls.py
 
-"MamaMia" is the longest turn of its coroutines and panel, less "nodes", its longest call that makes
-or shows nodes. "Slicer" is the longest stall outside those turns: rendering and the editor.
+EXAM may name another phantom. "MamaMia" is the longest turn of its coroutines and panel, less
+"nodes", its longest call that makes or shows nodes. "Slicer" is the longest stall outside those
+turns: rendering and the editor.
 """
 
+import os
 import tempfile
 import time
 from collections import defaultdict
@@ -77,13 +79,15 @@ timer.timeout.connect(tick)
 timer.start(2)
 
 with tempfile.TemporaryDirectory() as folder:
-    phantom = make_phantom(21, grid=GRIDS["clinical"], times_s=(0, 90, 180, 270, 360, 450))
-    write_phantom(phantom, Path(folder), "dicom")
+    if not (exam := os.environ.get("EXAM")):
+        phantom = make_phantom(21, grid=GRIDS["clinical"], times_s=(0, 90, 180, 270, 360, 450))
+        write_phantom(phantom, Path(exam := f"{folder}/exam"), "dicom")
     user.settle()
-    report("Loading", lambda: user.panel.exam.open("read", path=folder))
-report("Segmenting", user.ui.segmentButton.click)
-corner = phantom.exam.grid.indices(phantom.lesions[0].centre).round().astype(int)[::-1]
-report("Editing", lambda: user.paint_cube(tuple(corner.tolist()), 20))
+    report("Loading", lambda: user.panel.exam.open("read", path=exam))
+    report("Segmenting", user.ui.segmentButton.click)
+    corner = user.session.case.grid.indices(user.lesions[0]["centre"]).round().astype(int)[::-1]
+    report("Editing", lambda: user.paint_cube(tuple(corner.tolist()), 20))
+    report("Exporting", lambda: user.panel.export.export_under(Path(folder)))
 
 user.ui.segmentButton.click()
 user.until(lambda: user.session.activity.has_draft)

@@ -1,5 +1,6 @@
 """A job is stopped dead at one of its steps on the disk, as a kill or a power cut would."""
 
+import asyncio
 import itertools
 import os
 import sys
@@ -11,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from MamaMiaLib import MamaMiaError, add_model
+from MamaMiaLib import MamaMiaError, Observer, add_model
 from MamaMiaLib.analysis.given_mask import earlier_result
 from MamaMiaLib.cohort.finding import find_cohort
 from MamaMiaLib.cohort.worklist import Worklist
@@ -21,9 +22,10 @@ from MamaMiaLib.models.store import ModelStore
 from MamaMiaLib.provenance import Provenance
 from MamaMiaLib.resources import BUNDLED_MODELS
 
-from support.cohorts import QUICK_OPTIONS, erase, rows_of, sit_at
+from support.cohorts import QUICK, QUICK_OPTIONS, erase, rows_of, sit_at
 from support.command import killed, mamamia
 from support.folders import content_of
+from support.workers import held, own_worker, run
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 KILLED = 9
@@ -91,6 +93,24 @@ def test_a_batch_that_is_killed_again_and_again_ends_with_every_case(few, tmp_pa
         killed(*command, when=lambda files=files: len(list(out.glob("PH*/[!.]*"))) > files)
     assert "0 left as reviewed, 0 failed" in mamamia(*command)
     assert [row["lesions"] != "" for row in rows_of(out / "summary.csv")] == [True] * 6
+
+
+def test_a_worker_killed_at_random_moments_says_so_and_starts_again(tiny):
+    class Killer(Observer):
+        def progress(self, stage, done=0, total=0):
+            asyncio.get_running_loop().call_later(
+                rng.uniform(0, 0.3), worker.connection.process.kill
+            )
+            self.progress = lambda *_: None
+
+    async def scenario():
+        for _ in range(3):
+            with pytest.raises(MamaMiaError, match="It restarts with the next job"):
+                await worker.call("segment", held(tiny.exam), Killer(), options=QUICK)
+        return await worker.call("segment", held(tiny.exam), options=QUICK)
+
+    rng, worker = np.random.default_rng(0), own_worker()
+    assert run(scenario(), worker)["mask"].holds(tiny.lesions[0].centre)
 
 
 def test_two_instances_share_one_store(home):

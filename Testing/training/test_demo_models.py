@@ -5,6 +5,7 @@ from MamaMiaLib.models.model import Model
 from MamaMiaLib.progress import UNOBSERVED
 from MamaMiaLib.resources import BUNDLED_MODELS
 from MamaMiaLib.segmentation.engine import run_ensemble
+from MamaMiaLib.training.shipped import demo_brain
 from MamaMiaLib.training.shipped.demo_classifier import train_demo_classifier
 from MamaMiaLib.training.shipped.demo_segmenter import train_demo_segmenter
 
@@ -39,3 +40,11 @@ def test_the_recipes_make_models_like_those_that_ship(tmp_path, train, name, siz
     assert made.card.phantoms_only
     figures = [[figure.name for figure in m.card.validation.figures] for m in (made, shipped)]
     assert figures[0] == figures[1]
+
+
+def test_the_brain_recipe_makes_models_like_those_that_ship(tmp_path):
+    demo_brain.train_demo_brain(tmp_path, UNOBSERVED, cases=3, steps=2, unseen=1)
+    for name in demo_brain.NAMES:
+        made, shipped = (Model.open(root / name).card for root in (tmp_path, BUNDLED_MODELS))
+        assert (made.kind, made.task, made.method) == (shipped.kind, shipped.task, shipped.method)
+        assert (len(made.weights), made.phantoms_only) == (len(shipped.weights), True)
