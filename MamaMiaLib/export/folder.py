@@ -95,7 +95,7 @@ def _keep_persons_masks(folder: Path, scratch: Path) -> None:
         if not new.exists() or sha256(old) != sha256(new):
             names = (old.name.replace(".", f".earlier-{n}.", 1) for n in itertools.count(1))
             name = next(name for name in names if not (folder / name).exists())
-            shutil.copy2(old, scratch / name)  # It sorts, and so lands, before the new mask.
+            shutil.copyfile(old, scratch / name)  # It sorts, and so lands, before the new mask.
 
 
 def persons_masks(folder: Path) -> list[Path]:
