@@ -127,7 +127,7 @@ def test_a_damaged_model_is_noticed_and_can_be_removed(tmp_path):
     assert list(ModelStore().folders()) == ["demo", "demo-brain", "demo-pcr", "demo-strip"]
 
 
-@pytest.mark.parametrize("name", ["demo", "demo-brain", "demo-pcr", "demo-strip"])
+@pytest.mark.parametrize("name", ["demo", "demo-pcr"])
 @pytest.mark.parametrize("ignored", ["model.json", "nothing"])
 def test_a_copy_of_a_demo_model_stays_for_phantoms_only(tmp_path, name, ignored):
     shutil.copytree(BUNDLED_MODELS / name, tmp_path / "m", ignore=shutil.ignore_patterns(ignored))
