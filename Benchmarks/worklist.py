@@ -46,7 +46,7 @@ with tempfile.TemporaryDirectory() as scratch:
     user.panel.worklist.open(repeated(source, Path(scratch, "some"), count + 1, True))
     for number in range(1, count + 1):
         user.settle()
-        user.until(lambda: all(read.done() for read in user.session.reviewing._reads.values()))
+        user.until(lambda: not user.session.reviewing.reading)
         if number % max(count // 5, 1) == 0:
             print(f"After {number} cases: {held()}", flush=True)
         user.session.reviewing.save("flagged")

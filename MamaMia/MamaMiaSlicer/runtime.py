@@ -1,6 +1,7 @@
 """The session's event loop, run in short turns from Qt's.
 
-Python threads get no time while Slicer idles, so everything is a coroutine on the main thread.
+Everything is a coroutine on the main thread. The threads on the workers' pipes get time only during
+a turn, as Slicer holds the interpreter's lock while it idles.
 """
 
 import asyncio
@@ -24,7 +25,7 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _TURN_S = 0.012
-_BUSY_MS, _IDLE_MS = 8, 60
+_BUSY_MS, _IDLE_MS = 2, 60
 
 
 class Runtime:
@@ -87,7 +88,8 @@ class Runtime:
 
     def advance(self) -> None:
         """One turn, without the redraw that follows it."""
-        busy = self.working or self.session.busy
+        reviewing = self.session.reviewing
+        busy = self.working or self.session.busy or bool(reviewing and reviewing.reading)
         self._loop.call_soon(self._update)
         self._loop.call_later(_TURN_S if busy else 0, self._loop.stop)
         self._loop.run_forever()

@@ -3,17 +3,20 @@
 import asyncio
 import contextlib
 import logging
-from asyncio.subprocess import PIPE, Process
 from collections import deque
 from collections.abc import Hashable
+from io import BufferedIOBase
+from subprocess import PIPE, Popen
+from typing import Any
 
-from MamaMiaLib.worker.launch import Command
-from MamaMiaLib.worker.messages import GREETING, PROTOCOL, Message, ProtocolError, decoder, encode
+from MamaMiaLib.worker.launch import Command, off_loop
+from MamaMiaLib.worker.messages import GREETING, PROTOCOL, Message, ProtocolError, encode, receive
 
 logger = logging.getLogger(__name__)
 
-_CHUNK = 2**20
 _KILLED = (-9, 137)
+#: How much a login script may print before the greeting.
+_MOST_LINES, _LONGEST_LINE = 1000, 4096
 
 
 class Connection:
@@ -23,7 +26,7 @@ class Connection:
         self.replies: dict[int, asyncio.Queue[Message]] = {}
         #: Which exam the worker has been sent.
         self.holds: Hashable = None
-        self.process: Process | None = None
+        self.process: Popen[bytes] | None = None
         self.open = True
         self._outbox: asyncio.Queue[list[memoryview]] = asyncio.Queue()
         self._last_lines: deque[str] = deque(maxlen=4)
@@ -47,20 +50,21 @@ class Connection:
     async def _run(self, command: Command) -> None:
         helpers = []
         try:
-            self.process = process = await command.start(stdin=PIPE, stdout=PIPE, stderr=PIPE)
-            assert process.stdin and process.stdout and process.stderr  # noqa: PT018
+            process: Any = command.start(stdin=PIPE, stdout=PIPE, stderr=PIPE)
+            self.process = process
             helpers.append(asyncio.create_task(self._log(process.stderr)))
             try:
-                await self._greet(process.stdout)
+                await off_loop(_await_greeting, process.stdout)
                 helpers.append(asyncio.create_task(self._write(process.stdin)))
                 while True:
-                    reply = await _receive(process.stdout)
+                    reply = await off_loop(receive, process.stdout)
                     if replies := self.replies.get(reply["id"]):
                         replies.put_nowait(reply)
-            except asyncio.IncompleteReadError:
-                await asyncio.wait([helpers[0], asyncio.create_task(process.wait())], timeout=1)
+            except EOFError:
+                ending = asyncio.create_task(off_loop(process.wait))
+                await asyncio.wait([helpers[0], ending], timeout=1)
                 self._end({"event": "failed", "message": self._obituary(process.returncode)})
-        except (ProtocolError, KeyError, asyncio.LimitOverrunError) as error:
+        except (ProtocolError, KeyError) as error:
             message = (
                 f"The worker does not speak MamaMia's protocol ({error}). Update or repair it."
             )
@@ -70,37 +74,20 @@ class Connection:
         finally:
             for helper in helpers:
                 helper.cancel()
-            await self._stop()
+            if self.process:
+                self.process.kill()
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(off_loop(_hang_up, self.process), 2)
 
-    async def _stop(self) -> None:
-        if process := self.process:
-            # The end of its input stops a worker behind a launcher or ssh, which a kill misses.
-            assert process.stdin
-            if not process.stdin.is_closing():
-                process.stdin.transport.abort()
-            with contextlib.suppress(ProcessLookupError):
-                process.kill()
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(process.wait(), 2)
-
-    @staticmethod
-    async def _greet(stream: asyncio.StreamReader) -> None:
-        await stream.readuntil(GREETING)
-        version = (await stream.readline()).decode(errors="replace").strip()
-        if version != str(PROTOCOL):
-            raise ProtocolError(f"it has version {version}, and the module {PROTOCOL}")
-
-    async def _write(self, stream: asyncio.StreamWriter) -> None:
-        with contextlib.suppress(ConnectionError):  # The reader reports a worker that has gone.
+    async def _write(self, stream: BufferedIOBase) -> None:
+        with contextlib.suppress(OSError):  # The reader reports a worker that has gone.
             while parts := await self._outbox.get():
                 for part in parts:
-                    for start in range(0, len(part), _CHUNK):
-                        stream.write(part[start : start + _CHUNK])
-                        await stream.drain()
-                        await asyncio.sleep(0)
+                    await off_loop(stream.write, part)
+                await off_loop(stream.flush)
 
-    async def _log(self, stream: asyncio.StreamReader) -> None:
-        while chunk := await stream.read(_CHUNK):
+    async def _log(self, stream: BufferedIOBase) -> None:
+        while chunk := await off_loop(stream.read1):
             lines = chunk.decode(errors="replace").strip().splitlines()
             logger.debug("worker: %s", "\n".join(lines))
             self._last_lines.extend(lines)
@@ -114,13 +101,21 @@ class Connection:
         return "\n".join([f"The worker {cause}. It restarts with the next job.", *self._last_lines])
 
 
-async def _receive(stream: asyncio.StreamReader) -> Message:
-    parts = decoder()
-    try:
-        while True:
-            buffer = next(parts)
-            for start in range(0, len(buffer), _CHUNK):
-                piece = buffer[start : start + _CHUNK]
-                piece[:] = await stream.readexactly(len(piece))
-    except StopIteration as end:
-        return end.value
+def _await_greeting(stream: BufferedIOBase) -> None:
+    for _ in range(_MOST_LINES):
+        if not (line := stream.readline(_LONGEST_LINE)):
+            raise EOFError
+        if GREETING in line:
+            version = line.partition(GREETING)[2].decode(errors="replace").strip()
+            if version == str(PROTOCOL):
+                return
+            raise ProtocolError(f"it has version {version}, and the module {PROTOCOL}")
+    raise ProtocolError("it prints something else")
+
+
+def _hang_up(process: Popen[bytes]) -> None:
+    """The end of its input stops a worker behind a launcher or ssh, which a kill misses."""
+    for stream in filter(None, (process.stdin, process.stdout, process.stderr)):
+        with contextlib.suppress(OSError):
+            stream.close()
+    process.wait()

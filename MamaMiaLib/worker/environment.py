@@ -1,20 +1,18 @@
 """The worker's own Python environment, built with uv. Nothing outside its folder is changed."""
 
-import asyncio
-import contextlib
 import platform
 import shutil
 import sys
 import tomllib
-from asyncio.subprocess import DEVNULL, PIPE, STDOUT
 from collections import deque
 from collections.abc import Mapping
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, STDOUT
 
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.progress import Observer
 from MamaMiaLib.resources import RESOURCES
-from MamaMiaLib.worker.launch import Command
+from MamaMiaLib.worker.launch import Command, off_loop
 
 
 def requirements() -> list[str]:
@@ -88,18 +86,17 @@ def _python() -> str:
 
 async def _run(command: Command, stage: str, observer: Observer) -> None:
     observer.progress(stage)
-    process = await command.start(stdin=DEVNULL, stdout=PIPE, stderr=STDOUT)
+    process = command.start(stdin=DEVNULL, stdout=PIPE, stderr=STDOUT)
     assert process.stdout
     last_lines: deque[str] = deque(maxlen=5)
     try:
-        async for line in process.stdout:
+        while line := await off_loop(process.stdout.readline):
             last_lines.append(line.decode(errors="replace").strip())
             observer.progress(f"{stage}: {last_lines[-1][:60]}")
-        await process.wait()
-    except asyncio.CancelledError:
-        with contextlib.suppress(ProcessLookupError):
-            process.kill()
-        raise
+        process.stdout.close()
+        await off_loop(process.wait)
+    finally:
+        process.kill()
     if process.returncode:
         raise MamaMiaError(
             f"Setting up failed while {stage.lower()}. Check the internet connection and the free "

@@ -7,8 +7,8 @@ listed here can be rebuilt from it, so a message runs no code.
 import json
 import math
 import re
-from collections.abc import Generator
 from dataclasses import fields
+from io import BufferedIOBase
 from typing import Any
 
 import numpy as np
@@ -61,20 +61,24 @@ def encode(message: Message) -> list[memoryview]:
     return [memoryview(len(header).to_bytes(4, "big") + header), *map(_bytes_of, arrays)]
 
 
-def decoder() -> Generator[memoryview, None, Message]:
-    """Yields buffers for the caller to fill from the stream, and then returns the message."""
-    yield memoryview(length := bytearray(4))
+def receive(stream: BufferedIOBase) -> Message:
+    """The next message, read straight into its arrays. The stream's end is an `EOFError`."""
+
+    def filled(array: np.ndarray) -> np.ndarray:
+        if stream.readinto(_bytes_of(array)) < array.nbytes:
+            raise EOFError
+        return array
+
+    start = filled(np.empty(4, np.uint8)).tobytes()
     try:
-        if int.from_bytes(length, "big") > _MAX_JSON_BYTES:
-            raise ValueError(f"a frame starts with {bytes(length)!r}")
-        yield memoryview(header := bytearray(int.from_bytes(length, "big")))
-        layouts, body = json.loads(header)
+        if (length := int.from_bytes(start, "big")) > _MAX_JSON_BYTES:
+            raise ValueError(f"a frame starts with {start!r}")
+        layouts, body = json.loads(filled(np.empty(length, np.uint8)).tobytes())
         arrays = []
         for dtype, shape in layouts:
             if not re.fullmatch(r"[<>|][buif][1248]", dtype) or math.prod(shape) > MAX_VOXELS:
                 raise ValueError(f"an array of {dtype}, {shape}")
-            arrays.append(np.empty(shape, dtype))
-            yield _bytes_of(arrays[-1])
+            arrays.append(filled(np.empty(shape, dtype)))
         return dict(json.loads(body, object_hook=lambda value: _rebuilt(value, arrays)))
     except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
         raise ProtocolError(error) from error

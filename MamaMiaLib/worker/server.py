@@ -17,7 +17,7 @@ from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.progress import Observer
 from MamaMiaLib.provenance import Provenance
 from MamaMiaLib.streams import take_standard_streams
-from MamaMiaLib.worker.messages import GREETING, PROTOCOL, Message, decoder, encode
+from MamaMiaLib.worker.messages import GREETING, PROTOCOL, Message, encode, receive
 
 logger = logging.getLogger(__name__)
 
@@ -110,12 +110,15 @@ def _listen(
 ) -> None:
     status = 0
     try:
-        while (request := _receive(source)) is not None:
+        while True:
+            request = receive(source)
             if "steer" not in request:
                 calls[request["id"]] = _Call(request, output)
                 waiting.put(calls[request["id"]])
             elif call := calls.get(request["id"]):
                 call.steering.add(request["steer"])
+    except EOFError:
+        pass
     except Exception as error:  # Nothing later in the stream can be trusted.
         logger.error("The worker cannot read a message: %r", error)
         status = 1
@@ -123,13 +126,3 @@ def _listen(
         call.steering.add("cancel")
     time.sleep(_LAST_WORDS_S if calls else 0)
     os._exit(status)
-
-
-def _receive(source: Any) -> Message | None:
-    parts = decoder()
-    try:
-        while source.readinto(buffer := next(parts)) == len(buffer):
-            pass
-    except StopIteration as end:
-        return end.value
-    return None

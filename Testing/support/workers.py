@@ -1,12 +1,13 @@
 """Real worker processes."""
 
 import asyncio
+import io
 import os
 import sys
 
 from MamaMiaLib.worker.client import HeldExam, Worker
 from MamaMiaLib.worker.launch import Command
-from MamaMiaLib.worker.messages import decoder
+from MamaMiaLib.worker.messages import receive
 
 
 def own_worker():
@@ -22,13 +23,7 @@ def held(exam):
 
 
 def decoded(content):
-    parts = decoder()
-    try:
-        while len(buffer := next(parts)) <= len(content):
-            buffer[:], content = content[: len(buffer)], content[len(buffer) :]
-    except StopIteration as end:
-        return end.value
-    raise EOFError
+    return receive(io.BytesIO(content))
 
 
 def run(scenario, *workers):

@@ -113,6 +113,7 @@ asyncio.run(main())
         (["no-such-program"], "Cannot start 'no-such-program'"),
         ([sys.executable, "-c", "import os; os.write(2, b'Gr\\xfc\\xdfe'); exit(3)"], "(?s)3.*Gr"),
         ([sys.executable, "-c", "print('MamaMia worker, protocol 99')"], "version 99"),
+        ([sys.executable, "-c", "while True: print('y')"], "it prints something else"),
     ],
 )
 def test_a_command_that_is_no_worker_is_explained(arguments, message):

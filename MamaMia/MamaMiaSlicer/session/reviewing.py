@@ -100,6 +100,11 @@ class Reviewing:
         self._saved = (mask.signature, self.comment)
         return case
 
+    @property
+    def reading(self) -> bool:
+        """Whether a case is on its way."""
+        return not all(read.done() for read in self._reads.values())
+
     def read_ahead(self) -> None:
         """Begin on the cases that a key could lead to, and drop any other."""
         wanted = [name for name in (self.next_undecided(), self.neighbour(1)) if name]
