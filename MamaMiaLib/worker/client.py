@@ -15,6 +15,7 @@ from MamaMiaLib.worker.messages import Message
 #: How long an interruptible job gets to stop by itself before its worker is ended.
 GRACE_S = 0.6
 _POLL_S = 0.1
+_JUST_OPENED = object()
 _LAST_EVENTS = ("done", "failed", "cancelled")
 
 
@@ -41,21 +42,24 @@ class Worker:
         observer: Observer = UNOBSERVED,
         *,
         interruptible: bool = False,
+        opens: bool = False,
         **arguments: Any,
     ) -> Any:
         """Run a job and return its value. Cancelling the awaiting task cancels the job.
 
         An `interruptible` job that does not stop at once takes the worker with it, and with that
-        its loaded models and its other jobs, which end as cancelled.
+        its loaded models and its other jobs, which end as cancelled. The exam that a job `opens`
+        stays with the worker, in place of the one that it held.
         """
         if self.connection is None or not self.connection.open:
             self.connection = Connection(self.command)
         connection, number = self.connection, next(self._numbers)
-        request = {"id": number, "job": job, "arguments": arguments}
+        request = {"id": number, "job": job, "arguments": arguments, "opens": opens}
         if exam and connection.holds != exam.key:
             request["exam"] = exam.content()
         connection.send(request)
-        connection.holds = exam.key if exam else connection.holds
+        if opens or exam:
+            connection.holds = exam.key if exam and not opens else _JUST_OPENED
         connection.replies[number] = asyncio.Queue()
         try:
             reply = await _follow(connection, number, observer)
@@ -73,6 +77,11 @@ class Worker:
         if reply["event"] == "failed":
             raise MamaMiaError(reply["message"])
         return reply["value"]
+
+    def name_opened(self, key: Hashable) -> None:
+        """Give the exam that was just opened its key, so that it need not be sent back."""
+        if self.connection and self.connection.holds is _JUST_OPENED:
+            self.connection.holds = key
 
     async def close(self) -> None:
         """End the process, if there is one."""

@@ -36,7 +36,7 @@ class Jobs:
         """Run a job by name."""
         if name in _ON_THE_EXAM:
             if self._exam is None:
-                exam, order = self._held["exam"], self._held["order"]
+                exam, order = self._held["exam"], self._held.get("order")
                 exam = exam.reordered(order) if order else exam
                 self._exam = exam.stored_as(self._held["storage_order"])
             return _ON_THE_EXAM[name](self._exam, observer, **arguments)
@@ -121,6 +121,7 @@ _OTHERS: dict[str, Callable[..., Any]] = {
     "phantom": opening_jobs.phantom,
     "place": _place,
     "formats": _formats,
+    "warm_up": model_jobs.warm_up,
     "list_models": model_jobs.list_models,
     "add_model": model_jobs.add,
     "get_model": model_jobs.get,

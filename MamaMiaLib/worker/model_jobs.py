@@ -1,5 +1,6 @@
 """The worker's jobs on the model store. Slicer's Python lacks what they import."""
 
+import importlib
 from typing import Any
 
 from MamaMiaLib.progress import Observer
@@ -34,3 +35,8 @@ def remove(observer: Observer, name: str) -> None:
 
     unload_models()  # Windows cannot remove a file of weights that is mapped into memory.
     ModelStore().remove(name)
+
+
+def warm_up(observer: Observer) -> bool:
+    """Import the networks' libraries, which takes seconds, before there is an exam to wait for."""
+    return bool(importlib.import_module("MamaMiaLib.segmentation.forecast"))

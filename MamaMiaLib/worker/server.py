@@ -1,6 +1,7 @@
 """The worker's loop. One thread listens, so that a job can be steered while it runs.
 
-Requests are {"id", "job", "arguments"}, with "exam" when the exam changes, and {"id", "steer"}.
+Requests are {"id", "job", "arguments"}, with "exam" when the exam changes and "opens" when the
+job's own exam is the next one; and {"id", "steer"}.
 Replies are {"id", "event", …}: any "progress", "draft" and "score", then "done", "failed" or
 "cancelled".
 """
@@ -22,7 +23,8 @@ from MamaMiaLib.worker.messages import GREETING, PROTOCOL, Message, encode, rece
 logger = logging.getLogger(__name__)
 
 _REPORT_INTERVAL_S = 0.1
-_DRAFT_INTERVAL_S = 1.5
+#: A mask changes ever less, and each draft has the viewer measure and draw it.
+_DRAFT_INTERVALS_S = (1.5, 10.0)
 #: How long a job gets to tidy up after its client has gone.
 _LAST_WORDS_S = 0.5
 
@@ -34,7 +36,8 @@ class _Call(Observer):
         self.request, self._output = request, output
         self.steering: set[str] = set()
         self._stage, self._next_report, self._next_draft = "", 0.0, 0.0
-        self._draft_started, self._found_something = 0.0, False
+        self._draft_started = 0.0
+        self._first_draft: float | None = None
 
     def send(self, event: str, **content: Any) -> None:
         self._output.writelines(encode({"id": self.request["id"], "event": event, **content}))
@@ -53,13 +56,13 @@ class _Call(Observer):
 
     def draft(self, mask: Volume, provenance: Provenance) -> None:
         mask = mask.cropped()
-        self._found_something |= bool(mask.array.any())
-        if self._found_something:
+        now, pause = time.monotonic(), 0.0  # They come at once until there is a mask to see.
+        if self._first_draft or mask.array.any():
+            self._first_draft = self._first_draft or now
             self.send("draft", mask=mask, provenance=provenance)
-        # Drafts take at most a fifth of the time, and come at once until there is a mask to see.
-        now = time.monotonic()
-        pause = _DRAFT_INTERVAL_S if self._found_something else 0
-        self._next_draft = now + max(pause, 4 * (now - self._draft_started))
+            shortest, longest = _DRAFT_INTERVALS_S
+            pause = min(max(now - self._first_draft, shortest), longest)
+        self._next_draft = now + max(pause, 4 * (now - self._draft_started))  # A fifth of the time.
 
     def score_so_far(self, score: float, members: int, total: int) -> None:
         self.send("score", score=score, members=members, total=total)
@@ -86,6 +89,9 @@ def serve() -> None:
                 jobs.hold(call.request.pop("exam", None))
                 call.progress("Starting")
                 value = jobs.run(call.request["job"], call.request["arguments"], call)
+            if call.request.get("opens"):
+                call.progress("Showing the exam")
+                jobs.hold({"exam": value["exam"], "storage_order": value["storage_order"]})
             call.send("done", value=value)
         except CancelledError:
             call.send("cancelled")

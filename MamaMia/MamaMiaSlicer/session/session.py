@@ -44,7 +44,11 @@ class Session:
         #: Raised to have the model store listed again.
         self.store_version = 0
         self.store = Follower(self._store_inputs, lambda: self.with_engine("list_models"))
-        self.formats = Follower(lambda: self.case and True, lambda: self.helper.call("formats"))
+        self._warm = Follower(
+            lambda: self.store.value and self.engine, lambda: self.with_engine("warm_up")
+        )
+        #: Asking for these also has the helper ready before the first exam.
+        self.formats = Follower(lambda: True, lambda: self.helper.call("formats"))
         self.checked = Follower(
             lambda: self.case and self.case.signature, lambda: self.with_helper("check", self.case)
         )
@@ -88,7 +92,7 @@ class Session:
         """Drop outdated figures and, if `start`, begin on new ones, which needs a running loop."""
         if self.reviewing:
             self.reviewing.autosave()
-        for follower in (self.store, self.formats, self.checked, self.measured):
+        for follower in (self.store, self._warm, self.formats, self.checked, self.measured):
             follower.update(start=start)
         for follower in (self.classified, self.forecast):
             follower.update(start=start and self.run is None)
@@ -147,8 +151,11 @@ class Session:
 
     async def open(self, job: str, beside: Any = None, **arguments: Any) -> Case:
         """Have the helper read an exam, and make it the current one. The previous one stays."""
-        found = await self.with_helper(job, observer=self.activity, interruptible=True, **arguments)
+        found = await self.with_helper(
+            job, observer=self.activity, interruptible=True, opens=True, **arguments
+        )
         case = create_case(self.scene, beside=beside, **found)
+        self.helper.name_opened(case.signature)
         self.choices.case = case
         Mask.create(case)
         return case
