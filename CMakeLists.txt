@@ -66,6 +66,7 @@ set(LIBRARY_SCRIPTS
   MamaMiaLib/cohort/phantoms.py
   MamaMiaLib/cohort/sitting.py
   MamaMiaLib/cohort/summary.py
+  MamaMiaLib/cohort/versions.py
   MamaMiaLib/cohort/worklist.py
   MamaMiaLib/errors.py
   MamaMiaLib/evaluation/__init__.py

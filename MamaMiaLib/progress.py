@@ -3,7 +3,9 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
+
+from MamaMiaLib.errors import MamaMiaError
 
 if TYPE_CHECKING:
     from MamaMiaLib.imaging.volume import Volume
@@ -54,3 +56,27 @@ def in_threads(
             yield result
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+class _Identified(Protocol):
+    @property
+    def id(self) -> str: ...
+
+
+C = TypeVar("C", bound=_Identified)
+
+
+def each_case(
+    job: Callable[[C], R], cases: Sequence[C], stage: str, observer: Observer
+) -> tuple[dict[str, R], list[str]]:
+    """A job's results by the cases' IDs, and why each other case has none."""
+
+    def attempt(case: C) -> R | MamaMiaError:
+        try:
+            return job(case)
+        except MamaMiaError as error:
+            return MamaMiaError(f"{case.id}: {error}")  # Its traceback would keep the images.
+
+    outcomes = list(zip(cases, in_threads(attempt, cases, stage, observer), strict=True))
+    results = {case.id: one for case, one in outcomes if not isinstance(one, MamaMiaError)}
+    return results, [str(one) for _, one in outcomes if isinstance(one, MamaMiaError)]

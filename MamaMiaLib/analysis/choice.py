@@ -15,7 +15,6 @@ def chosen_model(name: str | None, kind: str, exam: Exam) -> "Model | None":
         return None
     from MamaMiaLib.models.store import ModelStore
 
-    model = ModelStore().default(kind, exam.task) if name is None else ModelStore().get(name, kind)
-    if model:
+    if model := ModelStore().chosen(name, kind, exam.task):
         model.require_suited_to(exam)
     return model

@@ -108,9 +108,7 @@ def _models_of(options: Options) -> dict[str, tuple[str, str]]:
         "stripping": options.strip_model,
     }
     for kind, name in names.items():
-        if name == NO_MODEL:
-            continue
-        if model := store.get(name, kind) if name else store.default(kind, task.name):
+        if name != NO_MODEL and (model := store.chosen(name, kind, task.name)):
             model.require_task(task.name)
             models[kind] = (name or model.card.name, model.identity)
     if "segmentation" not in models:

@@ -31,6 +31,8 @@ class Review:
     removed_ml: float
     #: The checksum of the images that the reviewer saw.
     exam: str
+    #: The "name", "colour" and "mask" file of each segment that the reviewer added.
+    extras: list[dict[str, Any]] = field(default_factory=list)
 
     @property
     def edited(self) -> bool:
@@ -54,7 +56,7 @@ class History:
     def status(self) -> str | None:
         """That of the latest state, or "conflict" if there are several that disagree."""
         heads = self.heads
-        if len({(head.status, head.mask) for head in heads}) > 1:
+        if len({(head.status, head.mask, repr(head.extras)) for head in heads}) > 1:
             return "conflict"
         return heads[-1].status if heads else None
 

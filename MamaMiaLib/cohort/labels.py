@@ -2,9 +2,11 @@
 
 import os
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 from MamaMiaLib.atomic import staged
+from MamaMiaLib.cohort.case import Case
 from MamaMiaLib.cohort.layouts import (
     LABELS_FILE,
     NNUNET_DATASET,
@@ -12,8 +14,8 @@ from MamaMiaLib.cohort.layouts import (
     write_nnunet_case,
     write_nnunet_description,
 )
-from MamaMiaLib.cohort.sitting import read_review
 from MamaMiaLib.cohort.summary import REVIEW_COLUMNS, review_cells
+from MamaMiaLib.cohort.versions import read_version
 from MamaMiaLib.cohort.worklist import Worklist
 from MamaMiaLib.errors import MamaMiaError, explained, listed
 from MamaMiaLib.files import require_empty, write_csv
@@ -21,7 +23,7 @@ from MamaMiaLib.imaging.orientation import paste
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.models.inputs import model_input
 from MamaMiaLib.phantom.marker import is_phantom
-from MamaMiaLib.progress import UNOBSERVED, Observer, in_threads
+from MamaMiaLib.progress import UNOBSERVED, Observer, each_case
 
 _COLUMNS = ("case", "patient", "exam", "mask", "made_by", "model", *REVIEW_COLUMNS)
 #: Who made the voxels, by DICOM's algorithm type.
@@ -42,21 +44,18 @@ def export_labels(
     source, folder = Worklist(worklist), Path(output)
     require_empty(folder)  # In an earlier export, labels that were since withdrawn would stay.
     statuses = {name: source.status(name) for name in source.cases}
-    if not (names := [name for name, status in statuses.items() if status == "accepted"]):
+    if not (
+        cases := [source.located(name) for name, status in statuses.items() if status == "accepted"]
+    ):
         raise MamaMiaError(f"No case in {worklist} is accepted. Review some in Slicer first.")
     with staged(folder) as scratch:
-
-        def one(name: str) -> tuple[tuple[object, ...], bool] | str:
-            try:
-                return _export(source, name, scratch)
-            except MamaMiaError as error:
-                return f"{source.cases[name].id}: {error}"
-
-        results = list(in_threads(one, names, "Exporting", observer))
-        if problems := [result for result in results if isinstance(result, str)]:
+        results, problems = each_case(
+            partial(_export, source, scratch), cases, "Exporting", observer
+        )
+        if problems:
             raise MamaMiaError(f"These cannot be exported. Mend or flag them:{listed(problems)}")
-        rows, phantoms = zip(*results, strict=True)
-        patients = {name: source.cases[name].patient for name in names}
+        rows, phantoms = zip(*results.values(), strict=True)
+        patients = {case.name: case.patient for case in cases}
         dataset, channels = scratch / NNUNET_DATASET, source.task.inputs[:1]
         write_nnunet_description(dataset, channels, patients, phantoms=all(phantoms))
         for place in (scratch, dataset):
@@ -64,13 +63,14 @@ def export_labels(
     return Counter(statuses.values())
 
 
-def _export(worklist: Worklist, name: str, root: Path) -> tuple[tuple[object, ...], bool]:
+def _export(worklist: Worklist, root: Path, case: Case) -> tuple[tuple[object, ...], bool]:
     """Write a case with all its confirmed lesions as 1. Return its row, and if it is a phantom."""
-    case, review = worklist.located(name), worklist.history(name).heads[-1]
+    name, review = case.name, worklist.history(case.name).heads[-1]
     exam = case.read(worklist.task)
     if exam.checksum() != review.exam:
         raise MamaMiaError("Its images have changed since it was accepted. Review it again.")
-    _, saved, made = read_review(worklist, review)
+    version = read_version(worklist, review)
+    saved, made = version.labels, version.provenance
     paste(Volume((saved.array != 0).view("uint8"), saved.grid), mask := Volume.zeros(exam.grid))
     places = write_mamamia_case(root, name, exam, mask)
     write_nnunet_case(

@@ -5,11 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from MamaMiaLib.atomic import replacing
 from MamaMiaLib.exam.exam import Exam
 from MamaMiaLib.exam.writing import write_phases
 from MamaMiaLib.files import write_json
-from MamaMiaLib.imaging.io import write_volume
+from MamaMiaLib.imaging.io import store_volume
 from MamaMiaLib.imaging.orientation import on_grid
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.phantom.marker import PHANTOM_KEY
@@ -26,7 +25,7 @@ def write_mamamia_case(root: Path, name: str, exam: Exam, mask: Volume) -> tuple
     """Write phases and mask, and return where they are within the cohort."""
     places = f"{IMAGES}/{name}", f"{EXPERT_MASKS}/{name}{SUFFIX}"
     write_phases(replace(exam, id=name), root / places[0])
-    _write(root / places[1], mask)
+    store_volume(root / places[1], mask)
     return places
 
 
@@ -40,8 +39,8 @@ def write_nnunet_case(root: Path, name: str, channels: Sequence[Volume], mask: V
     """Write a model's input, and the mask in the same storage order."""
     images, label = nnunet_files(root, name, len(channels))
     for path, channel in zip(images, channels, strict=True):
-        _write(path, channel)
-    _write(label, on_grid(mask, channels[0].grid, labels=True))
+        store_volume(path, channel)
+    store_volume(label, on_grid(mask, channels[0].grid, labels=True))
 
 
 def write_nnunet_description(
@@ -58,9 +57,3 @@ def write_nnunet_description(
     }
     write_json(root / "dataset.json", dataset)
     return dataset
-
-
-def _write(path: Path, volume: Volume) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as scratch:
-        write_volume(scratch, volume)

@@ -3,30 +3,21 @@
 import time
 import uuid
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
-from pathlib import Path
 
 import numpy as np
 
-from MamaMiaLib.atomic import replacing
 from MamaMiaLib.cohort.history import Review, Status
 from MamaMiaLib.cohort.journal import Journal
+from MamaMiaLib.cohort.versions import Extra, MaskFile, Version, read_version
 from MamaMiaLib.cohort.worklist import REVIEWS, STATE, Worklist
 from MamaMiaLib.errors import MamaMiaError, explained
-from MamaMiaLib.files import digest
-from MamaMiaLib.imaging.io import read_volume, write_volume
-from MamaMiaLib.imaging.orientation import paste, reoriented
+from MamaMiaLib.imaging.orientation import paste
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.lesions.labels import lesion_parts
 from MamaMiaLib.provenance import Provenance
-
-
-def read_review(worklist: Worklist, review: Review) -> tuple[Volume, Volume, Provenance]:
-    """A saved state's mask before and after any edit, both cropped, and how it came to be."""
-    folder = worklist.folder / review.case / REVIEWS
-    original, mask = (read_volume(folder / Path(f).name) for f in (review.original, review.mask))
-    return original, mask, Provenance.of(review.provenance)
 
 
 class Sitting:
@@ -49,11 +40,12 @@ class Sitting:
         self.worklist.refresh()
         history = self.worklist.history(name)
         head = history.head_for(self.reviewer)
-        self.labels = self.original = _standard(made)
-        self.provenance, self.comment = provenance, ""
-        if head:
-            self.original, self.labels, self.provenance = read_review(self.worklist, head)
-            self.comment = head.comment
+        made = MaskFile(made).labels
+        #: What was saved last or, until then, what the case came with.
+        self.version = (
+            read_version(self.worklist, head) if head else Version(made, made, provenance)
+        )
+        self.comment = head.comment if head else ""
         self._tick()
         self.name, self._exam, self.head = name, exam, head
         #: A verdict settles these: all latest states that the reviewer could have looked at.
@@ -65,7 +57,7 @@ class Sitting:
         """A point in each other finding that the reviewer has not confirmed, largest first."""
         if not self.worklist.task.has_primary:
             return []
-        if self.head and self.head.status == "accepted" and _file_of(labels) == self.head.mask:
+        if self.head and self.head.status == "accepted" and MaskFile(labels).name == self.head.mask:
             return []
         found = []
         parts = lesion_parts(labels.array, self.worklist.task)
@@ -81,42 +73,69 @@ class Sitting:
 
     @explained()
     def save(
-        self, labels: Volume, provenance: Provenance, comment: str, verdict: Status | None = None
+        self,
+        labels: Volume,
+        provenance: Provenance,
+        comment: str,
+        verdict: Status | None = None,
+        extras: Sequence[Extra] = (),
     ) -> None:
         """Save the case as it is, if anything is new. A changed mask takes a verdict away."""
-        labels, status = _standard(labels), verdict or "edited"
-        if verdict == "accepted" and (open_points := self.unconfirmed(labels)):
-            raise MamaMiaError(f"Confirm or remove the {len(open_points)} other findings first.")
-        if not verdict and _file_of(labels) == _file_of(self.labels):
+        mask, status, head = MaskFile(labels), verdict or "edited", self.head
+        if verdict == "accepted":
+            self._require_acceptable(mask.labels, extras)
+        extra_files = [MaskFile(extra.voxels) for extra in extras]
+        described = [
+            {"name": extra.name, "colour": list(extra.colour), "mask": file.name}
+            for extra, file in zip(extras, extra_files, strict=True)
+        ]
+        earlier = (head.mask, head.extras) if head else (MaskFile(self.version.labels).name, [])
+        if not verdict and (mask.name, described) == earlier:
             if comment == self.comment:
                 return
-            status = (
-                self.head.status if self.head and self.head.mask == _file_of(labels) else status
-            )
-        original = self.original if provenance.edited else labels
-        added, removed = _change_ml(original, labels)
+            status = head.status if head else status
+        original = MaskFile(self.version.original) if provenance.edited else mask
+        for file in (mask, original, *extra_files):
+            file.store(self.worklist, self.name)
+        added, removed = _change_ml(original.labels, mask.labels)
         self._tick()
         review = Review(
             id=uuid.uuid4().hex[:16],
             case=self.name,
-            after=([self.head.id] if self.head else []) + (self._rivals if verdict else []),
+            after=([head.id] if head else []) + (self._rivals if verdict else []),
             reviewer=self.reviewer,
             time=datetime.now(UTC).isoformat(timespec="milliseconds"),
             seconds=round(self._unsaved_ms[self.name] / 1000, 1),
             status=status,
             comment=comment,
-            mask=self._store(labels),
-            original=self._store(original),
+            mask=mask.name,
+            original=original.name,
             provenance=asdict(replace(provenance, notes=())),
             volume_ml=round(np.count_nonzero(labels.array) * labels.grid.voxel_ml, 6),
             added_ml=added,
             removed_ml=removed,
             exam=self._exam,
+            extras=described,
         )
         self._journal.append(asdict(review))
         del self._unsaved_ms[self.name]
-        self.head, self.labels, self.original = review, labels, original
-        self.provenance, self.comment = provenance, comment
+        self.head, self.comment = review, comment
+        self.version = Version(mask.labels, original.labels, provenance, tuple(extras))
+
+    def go_back(self, review: Review | None) -> Version:
+        """A saved state or, for None, the mask before any edit, as the one to go on from."""
+        unedited = replace(self.version, labels=self.version.original, extras=())
+        wanted = read_version(self.worklist, review) if review else unedited
+        self.version = replace(self.version, original=wanted.original)
+        return wanted
+
+    def _require_acceptable(self, labels: Volume, extras: Sequence[Extra]) -> None:
+        if extras:
+            raise MamaMiaError(
+                f"Only MamaMia's segments become labels. Merge or delete {extras[0].name}."
+            )
+        if open_points := self.unconfirmed(labels):
+            raise MamaMiaError(f"Confirm or remove the {len(open_points)} other findings first.")
 
     @explained()
     def leave(self) -> None:
@@ -127,25 +146,6 @@ class Sitting:
     def _tick(self) -> None:
         earlier, self._clock = self._clock, time.monotonic()
         self._unsaved_ms[self.name] += round(1000 * (self._clock - earlier))
-
-    def _store(self, labels: Volume) -> str:
-        path = self.worklist.folder / self.name / REVIEWS / _file_of(labels)
-        if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(path) as scratch:
-                write_volume(scratch, labels)
-        return path.name
-
-
-def _standard(labels: Volume) -> Volume:
-    return reoriented(labels.cropped(), "LPS")
-
-
-def _file_of(labels: Volume) -> str:
-    """The same for the same labels in the same place."""
-    labels = _standard(labels)
-    place = (labels.grid.corners[0].round(2) + 0).tolist() if labels.array.any() else None
-    return f"{digest([labels.checksum(), labels.grid.shape, place])}.nrrd"
 
 
 def _change_ml(before: Volume, after: Volume) -> tuple[float, float]:

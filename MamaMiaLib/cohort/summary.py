@@ -4,11 +4,10 @@ from dataclasses import astuple, fields
 from pathlib import Path
 
 from MamaMiaLib.analysis.given_mask import earlier_result
-from MamaMiaLib.atomic import replacing
 from MamaMiaLib.cohort.worklist import Outcome, Worklist
 from MamaMiaLib.export.formats import MASK_FILE
 from MamaMiaLib.files import write_csv
-from MamaMiaLib.imaging.io import read_volume, write_volume
+from MamaMiaLib.imaging.io import read_volume, store_volume
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.lesions.labels import PRIMARY
 from MamaMiaLib.progress import Observer, in_threads
@@ -73,8 +72,8 @@ def write_submission(
 
     def one(name: str) -> tuple[str, bool, float] | None:
         mask = read_volume(worklist.folder / name / MASK_FILE)
-        with replacing(masks / f"{name}.nii.gz") as scratch:
-            write_volume(scratch, Volume((mask.array == PRIMARY).view("uint8"), mask.grid))
+        tumour = Volume((mask.array == PRIMARY).view("uint8"), mask.grid)
+        store_volume(masks / f"{name}.nii.gz", tumour)
         pcr = earlier_result(worklist.folder / name)["pcr"]
         if not (images := pcr.get("images")):
             return None

@@ -11,12 +11,12 @@ import numpy as np
 from MamaMiaLib.errors import MamaMiaError, explained
 from MamaMiaLib.evaluation.detection import LesionMatch, PatientMatch, match_lesions
 from MamaMiaLib.evaluation.lesion_tables import OF_LESIONS, lesion_tables
-from MamaMiaLib.evaluation.pairing import Pairing, aligned, pair, score_each
+from MamaMiaLib.evaluation.pairing import Pairing, aligned, pair
 from MamaMiaLib.evaluation.scores import Scores, Table, require_matched
 from MamaMiaLib.evaluation.significance import mcnemar, spearman, wilcoxon
 from MamaMiaLib.evaluation.statistics import mean_of, proportion
 from MamaMiaLib.lesions.reference import read_target
-from MamaMiaLib.progress import UNOBSERVED, Observer
+from MamaMiaLib.progress import UNOBSERVED, Observer, each_case
 from MamaMiaLib.tasks import TASKS, TaskName
 from MamaMiaLib.validation import Figure
 
@@ -45,7 +45,7 @@ def evaluate_lesions(
         masks = (aligned(read_target(path, *labels), truth.grid) for path in pairing.predictions)
         return [match_lesions(truth.array, mask, truth.grid) for mask in masks]
 
-    scored, failures = score_each(pairings, score, observer)
+    scored, failures = each_case(explained()(score), pairings, "Scoring", observer)
     require_matched(problems := problems + failures, len(scored), partial=partial)
     patients = {name: [case[n] for case in scored.values()] for n, name in enumerate(names)}
     models = {name: _figures(matches) for name, matches in patients.items()}

@@ -9,13 +9,13 @@ from MamaMiaLib.clinical.table import ClinicalTable
 from MamaMiaLib.errors import explained
 from MamaMiaLib.evaluation.challenge import Ranking, rank_masks, subgroups_of
 from MamaMiaLib.evaluation.overlap import Surfaces, dice, normalised_hausdorff
-from MamaMiaLib.evaluation.pairing import Pairing, aligned, pair, score_each
+from MamaMiaLib.evaluation.pairing import Pairing, aligned, pair
 from MamaMiaLib.evaluation.scores import Scores, Table, require_matched
 from MamaMiaLib.evaluation.statistics import mean_of, median_of
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.lesions.labels import PRIMARY
 from MamaMiaLib.lesions.reference import read_target
-from MamaMiaLib.progress import UNOBSERVED, Observer
+from MamaMiaLib.progress import UNOBSERVED, Observer, each_case
 from MamaMiaLib.tasks import BREAST
 
 
@@ -60,7 +60,7 @@ def evaluate_masks(
         problems += [f"{p.id}: not in {table}" for p in pairings if not clinical.find(p.id)]
         pairings = [pairing for pairing in pairings if clinical.find(pairing.id)]
     require_matched(problems, len(pairings), partial=partial)
-    scored, failures = score_each(pairings, _score, observer)
+    scored, failures = each_case(explained()(_score), pairings, "Scoring", observer)
     require_matched(problems := problems + failures, len(scored), partial=partial)
 
     dices, distances, hd95, _, _ = np.array(list(map(astuple, scored.values()))).T

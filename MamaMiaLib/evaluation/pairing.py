@@ -1,22 +1,18 @@
 """Pairing reference masks with predicted ones, by their names and on one grid."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
-from MamaMiaLib.errors import MamaMiaError, explained
+from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.files import entries_of
 from MamaMiaLib.imaging.grid import Grid
 from MamaMiaLib.imaging.io import image_stem, is_image_file
 from MamaMiaLib.imaging.names import case_key, mask_among, without_role
 from MamaMiaLib.imaging.orientation import orientation_of, reoriented
 from MamaMiaLib.imaging.volume import Volume
-from MamaMiaLib.progress import Observer, in_threads
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -101,20 +97,3 @@ def aligned(prediction: Volume, grid: Grid) -> np.ndarray:
 def _placed(grid: Grid) -> str:
     first, last = (tuple(corner) for corner in grid.corners[[0, -1]].round(1).tolist())
     return f"{grid} from {first} to {last}"
-
-
-def score_each(
-    pairings: Sequence[Pairing], score: Callable[[Pairing], T], observer: Observer
-) -> tuple[dict[str, T], list[str]]:
-    """Each case's scores by its name, and why the others have none."""
-
-    def one(pairing: Pairing) -> T | MamaMiaError:
-        try:
-            with explained():
-                return score(pairing)
-        except MamaMiaError as error:
-            return MamaMiaError(f"{pairing.id}: {error}")
-
-    results = list(zip(pairings, in_threads(one, pairings, "Scoring", observer), strict=True))
-    scored = {p.id: result for p, result in results if not isinstance(result, MamaMiaError)}
-    return scored, [str(result) for _, result in results if isinstance(result, MamaMiaError)]

@@ -49,7 +49,8 @@ def place_files(
         for name in names:
             (scratch / name).write_bytes(files[name])
         require_writable(folder, exam_title, by_person=by_person)
-        _keep_persons_masks(folder, scratch)
+        if by_person:
+            _keep_persons_masks(folder, scratch)
         if foreign := [name for name in names if _is_foreign_dicom(folder / name)]:
             raise MamaMiaError(
                 f"{folder / foreign[0]} is another program's. Choose another folder."

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
+from MamaMiaLib.atomic import replacing
 from MamaMiaLib.errors import MamaMiaError, is_out_of_memory
 from MamaMiaLib.imaging import nifti
 from MamaMiaLib.imaging.volume import Volume, grid_of
@@ -86,6 +87,13 @@ def write_volume(path: Path, volume: Volume, fields: Mapping[str, str] | None = 
             f"{path.name} could not be written whole. Check for free disk space, also in the "
             "folder for temporary files."
         ) from error
+
+
+def store_volume(path: Path, volume: Volume) -> None:
+    """Write a volume whole or not at all, where others may look, and make its folder."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as scratch:
+        write_volume(scratch, volume)
 
 
 def _read(path: Path) -> tuple[sitk.ImageFileReader, np.ndarray]:

@@ -44,10 +44,15 @@ class Volume:
         strides = np.maximum(np.round(millimetres / self.grid.spacing + 1e-3), 1)
         return self[tuple(slice(None, None, int(stride)) for stride in strides)]
 
+    def centre(self) -> np.ndarray:
+        """The mean position of a boolean mask's voxels."""
+        profiles = (self.array.sum(axis=others) for others in ((1, 2), (0, 2), (0, 1)))
+        return self.grid.points([np.average(range(len(p)), weights=p) for p in profiles])
+
     def inner_point(self) -> np.ndarray:
-        """The non-zero voxel nearest to the centre of all, which a ring does not hold."""
+        """A boolean mask's voxel nearest to its centre, which a ring does not hold."""
         points = self.grid.points(np.argwhere(self.array))
-        return points[np.linalg.norm(points - points.mean(axis=0), axis=1).round(4).argmin()]
+        return points[np.linalg.norm(points - self.centre(), axis=1).round(4).argmin()]
 
     def holds(self, point: ArrayLike) -> bool:
         """Whether there is a non-zero voxel at a point."""

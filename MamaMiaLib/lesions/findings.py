@@ -72,11 +72,10 @@ def measure(exam: Exam, labels: Volume) -> Findings:
 def _lesion(
     primary: bool, mask: Volume, hull: np.ndarray, kinetics: Kinetics | None, anatomy: Anatomy
 ) -> Lesion:
-    points, size = mask.grid.points(np.argwhere(mask.array)), size_of(hull)
-    centre = points.mean(axis=0)
+    centre, size = mask.centre(), size_of(hull)
     return Lesion(
         primary=primary,
-        volume_ml=len(points) * mask.grid.voxel_ml,
+        volume_ml=int(mask.array.sum()) * mask.grid.voxel_ml,
         longest_diameter_mm=size.orthogonal_mm[0],
         orthogonal_sizes_mm=size.orthogonal_mm,
         side=anatomy.side_of(centre),

@@ -70,6 +70,10 @@ class ModelStore:
             )
         return models[0] if models else None
 
+    def chosen(self, name: str | None, kind: str, task: str) -> Model | None:
+        """The named model or, with no name, the default."""
+        return self.default(kind, task) if name is None else self.get(name, kind)
+
     def require_free(self, name: str) -> None:
         """Stop unless a new model can have this name."""
         if not _NAME.fullmatch(name) or name.casefold() == "none":

@@ -1,5 +1,6 @@
 """The pCR rate among patients with the same receptor status. It needs no images and no weights."""
 
+import itertools
 from dataclasses import dataclass
 
 from scipy import stats
@@ -41,6 +42,10 @@ class ReceptorRate:
 def subtype_name(hr: bool, her2: bool) -> str:
     """The name of a combination of hormone-receptor and HER2 status."""
     return f"HR{'+' if hr else '-'}/HER2{'+' if her2 else '-'}"
+
+
+#: Hormone-receptor and HER2 status, by that name.
+SUBTYPES = {subtype_name(*status): status for status in itertools.product((True, False), repeat=2)}
 
 
 def receptor_rate(hr: bool, her2: bool) -> ReceptorRate:

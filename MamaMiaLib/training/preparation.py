@@ -11,7 +11,7 @@ from MamaMiaLib.exam.exam import Exam
 from MamaMiaLib.files import read_json, write_json
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.phantom.marker import is_phantom
-from MamaMiaLib.progress import Observer, in_threads
+from MamaMiaLib.progress import Observer, each_case
 from MamaMiaLib.tasks import Task
 
 
@@ -37,29 +37,25 @@ def prepare(
     """Give `keep` each exam and mask that it has not had in an earlier run, or since it changed."""
     folder.mkdir(parents=True, exist_ok=True)
 
-    def one(case: Case) -> Prepared | str:
-        note = folder / f"{case.name}.json"
-        try:
-            fingerprint = case.fingerprint(with_mask=True)
-            if not note.exists() or read_json(note)["fingerprint"] != fingerprint:
-                exam = case.read(task)
-                stop_for(contradiction(exam))
-                keep(case, exam, case.read_mask(exam, task))
-                found = {"ids": list(_identities(exam)), "phantom": is_phantom(exam)}
-                write_json(note, {"fingerprint": fingerprint} | found)
-        except MamaMiaError as error:
-            return f"{case.id}: {error}"
+    def one(case: Case) -> Prepared:
+        note, fingerprint = folder / f"{case.name}.json", case.fingerprint(with_mask=True)
+        if not note.exists() or read_json(note)["fingerprint"] != fingerprint:
+            exam = case.read(task)
+            stop_for(contradiction(exam))
+            keep(case, exam, case.read_mask(exam, task))
+            found = {"ids": list(_identities(exam)), "phantom": is_phantom(exam)}
+            write_json(note, {"fingerprint": fingerprint} | found)
         facts = read_json(note)
         return Prepared(case, (case.patient.casefold(), *facts["ids"]), facts["phantom"])
 
-    results = list(in_threads(explained()(one), cases, "Reading the cases", observer))
-    unusable = [result for result in results if isinstance(result, str)]
+    with explained():  # A full disk stops the run, and makes no case unusable.
+        prepared, unusable = each_case(one, cases, "Reading the cases", observer)
     if unusable and not skip_unusable:
         raise MamaMiaError(
             f"These cases cannot be used. Mend them, or add --skip-unusable:{listed(unusable)}"
         )
     note_left_out("as they cannot be used", unusable, observer)
-    return [result for result in results if isinstance(result, Prepared)]
+    return list(prepared.values())
 
 
 def _identities(exam: Exam) -> Iterable[str]:

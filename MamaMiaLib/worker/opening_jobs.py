@@ -18,6 +18,7 @@ from MamaMiaLib.export.formats import MASK_FILE, UNCERTAINTY_FILE
 from MamaMiaLib.imaging.io import read_volume
 from MamaMiaLib.imaging.orientation import DICOM_ORDER, orientation_of, plane_of
 from MamaMiaLib.imaging.volume import Volume
+from MamaMiaLib.pcr.receptors import SUBTYPES
 from MamaMiaLib.phantom.kinds import phantom_for
 from MamaMiaLib.phantom.marker import is_phantom
 from MamaMiaLib.progress import Observer
@@ -58,7 +59,7 @@ def read_case(observer: Observer, case: Case, task: TaskName, folder: str) -> di
         mask = given_labels(case.mask, exam.grid, exam.does)
     found = {"mask": mask.cropped(), "provenance": provenance, "uncertainty": uncertainty}
     subtype = (made.get("pcr", {}).get("receptors") or {}).get("subtype")
-    receptors = {name: f"{name}+" in subtype for name in ("HR", "HER2")} if subtype else {}
+    receptors = dict(zip(("HR", "HER2"), SUBTYPES[subtype], strict=True)) if subtype else {}
     return found | {"checksum": exam.checksum(), "receptors": receptors, "shown": for_display(exam)}
 
 

@@ -11,7 +11,7 @@ from MamaMiaLib import MamaMiaError, export_labels, run_batch
 from MamaMiaLib.cohort.finding import find_cohort
 from MamaMiaLib.cohort.journal import Journal
 from MamaMiaLib.cohort.phantoms import write_phantom_cohort
-from MamaMiaLib.cohort.sitting import read_review
+from MamaMiaLib.cohort.versions import read_version
 from MamaMiaLib.cohort.worklist import Outcome, Worklist
 from MamaMiaLib.imaging.io import read_volume
 from MamaMiaLib.lesions.labels import OTHER, without_lesion
@@ -40,7 +40,7 @@ def work(made, tmp_path):
 
 def test_every_version_is_kept_with_who_when_and_how_much(work):
     before, sitting = (work / A / "mask.nii.gz").read_bytes(), sit_at(work, A)
-    model = sitting.labels
+    model = sitting.version.labels
     erase(sitting, 3)
     erase(sitting, 2)
     judge(sitting)
@@ -52,7 +52,7 @@ def test_every_version_is_kept_with_who_when_and_how_much(work):
     assert {(review.reviewer, review.added_ml, review.edited) for review in reviews} == {
         ("A", 0, True)
     }
-    np.testing.assert_array_equal(read_review(worklist, reviews[-1])[0].array, model.array)
+    np.testing.assert_array_equal(read_version(worklist, reviews[-1]).original.array, model.array)
     assert (work / A / "mask.nii.gz").read_bytes() == before
     erase(sit_at(work, A))
     assert Worklist(work).status(A) == "edited"
@@ -70,7 +70,7 @@ def test_two_reviewers_pass_each_other_and_never_overwrite(work):
         export_labels(work, work.with_name("labels"))
     for sitting in (first, second):
         again = sit_at(work, A, sitting.reviewer)
-        np.testing.assert_array_equal(again.labels.array, sitting.labels.array)
+        np.testing.assert_array_equal(again.version.labels.array, sitting.version.labels.array)
     judge(again)
     assert (Worklist(work).status(A), len(Worklist(work).history(A).reviews)) == ("accepted", 5)
 
@@ -78,13 +78,14 @@ def test_two_reviewers_pass_each_other_and_never_overwrite(work):
 def test_only_accepted_cases_are_exported_and_both_layouts_read_back(work):
     kept, dropped = sit_at(work, A, "=cmd"), sit_at(work, B)
     with pytest.raises(MamaMiaError, match="Confirm or remove"):
-        kept.save(kept.labels, kept.provenance, "", "accepted")
-    assert OTHER in kept.labels.array
+        kept.save(kept.version.labels, kept.version.provenance, "", "accepted")
+    assert OTHER in kept.version.labels.array
     judge(kept, comment="@SUM(1), ünd <b>")
-    for point in dropped.unconfirmed(dropped.labels):
-        dropped.labels = without_lesion(dropped.labels, point)
     erase(dropped)
-    dropped.save(dropped.labels, dropped.provenance, "", "accepted")
+    labels = dropped.version.labels
+    for point in dropped.unconfirmed(labels):
+        labels = without_lesion(labels, point)
+    dropped.save(labels, dropped.version.provenance, "", "accepted")
     judge(sit_at(work, C), "flagged")
 
     shown = mamamia("labels", "export", work, "-o", out := work.with_name("labels"))
@@ -97,7 +98,7 @@ def test_only_accepted_cases_are_exported_and_both_layouts_read_back(work):
     for layout in (out, out / "nnUNet_raw/Dataset501_MamaMia"):
         cases = find_cohort(layout).cases
         counts = [case.read_mask(case.read(BREAST), BREAST).array.sum() for case in cases]
-        assert counts == [np.count_nonzero(one.labels.array) for one in (kept, dropped)]
+        assert counts == [np.count_nonzero(one.version.labels.array) for one in (kept, dropped)]
     np.testing.assert_array_equal(
         read_volume(out / f"segmentations/expert/{A}.nii.gz").array,
         read_volume(work / A / "mask.nii.gz").array != 0,

@@ -65,7 +65,9 @@ def test_an_edit_is_saved_once_there_is_room_and_labels_are_exported_whole(disk,
     disk.leave_free(10**6)
     erase(sitting)
     judge(sitting)
-    np.testing.assert_array_equal(sit_at(work, CASE).labels.array, sitting.labels.array)
+    np.testing.assert_array_equal(
+        sit_at(work, CASE).version.labels.array, sitting.version.labels.array
+    )
     out = disk.folder / "labels"
     with_ever_more_room(disk, lambda: export_labels(work, out), out, 200_000)
     assert [case.id for case in find_cohort(out).cases] == [CASE]

@@ -79,8 +79,8 @@ def test_a_review_is_the_old_one_or_the_new_one_at_every_step(few, tmp_path):
     for step in itertools.count():
         sitting = sit_at(work, "PHANTOM_000")
         died = dies_at(step, lambda sitting=sitting: erase(sitting, 2))
-        after = sit_at(work, "PHANTOM_000").labels
-        lost = np.count_nonzero(sitting.labels.array) - np.count_nonzero(after.array)
+        after = sit_at(work, "PHANTOM_000").version.labels
+        lost = np.count_nonzero(sitting.version.labels.array) - np.count_nonzero(after.array)
         assert lost in (0, 2) if died else lost == 2
         if not died:
             break

@@ -7,7 +7,9 @@ import pytest
 
 from MamaMiaLib import MamaMiaError, make_brain_phantom
 from MamaMiaLib.cohort.finding import find_cohort
+from MamaMiaLib.cohort.versions import Extra
 from MamaMiaLib.cohort.worklist import Worklist
+from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.lesions.labels import without_lesion
 from MamaMiaLib.phantom.brain import HEAD_GRIDS
 from MamaMiaLib.provenance import Provenance
@@ -76,6 +78,38 @@ def test_a_case_that_cannot_be_saved_stays_open_and_one_that_cannot_be_read_is_p
         await reviewing.close()
 
     run(scenario())
+
+
+def test_a_segment_that_the_reviewer_adds_is_saved_and_comes_back(reviewing):
+    def extras():
+        return [(e.name, e.colour, e.voxels.array.sum()) for e in reviewing.mask.read_extras()]
+
+    async def scenario():
+        await reviewing.go(first := reviewing.first)
+        given = reviewing.mask.read()[0]
+        over_the_tumour = Volume((given.array == 1).view("uint8"), given.grid)
+        reviewing.mask.write_extras([Extra("Segment_3", (0.0, 1.0, 0.5), over_the_tumour)])
+        reviewing.autosave()
+        segments = reviewing.mask.node.GetSegmentation()
+        segments.GetNthSegment(2).SetName("Clip")
+        segments.AddEmptySegment("", "Node", (1, 1, 0))
+        with pytest.raises(MamaMiaError, match="Merge or delete Clip"):
+            reviewing.save("accepted")
+        await reviewing.go(reviewing.neighbour(1))
+        assert extras() == []
+        await reviewing.go(first)
+        added = [("Clip", (0, 1, 0.5), over_the_tumour.array.sum()), ("Node", (1, 1, 0), 0)]
+        assert extras() == added
+        np.testing.assert_array_equal(reviewing.mask.read()[0].array, given.array)
+        saved = reviewing.sitting.head
+        reviewing.restore(None)
+        assert extras() == []
+        reviewing.restore(saved)
+        assert extras() == added
+        await reviewing.close()
+
+    run(scenario())
+    assert len(Worklist(reviewing.worklist.folder).history("PHANTOM_000").reviews) == 4
 
 
 def test_each_metastasis_is_a_segment_of_its_own(scene):

@@ -31,13 +31,13 @@ def sit_at(folder, name, reviewer="A"):
 
 def erase(sitting, voxels=1):
     """Take so many voxels off the primary tumour, and save."""
-    array = sitting.labels.array.copy()
+    array = sitting.version.labels.array.copy()
     array[*np.argwhere(array == 1)[:voxels].T] = 0
-    edited = replace(sitting.provenance, edited=True)
-    sitting.save(Volume(array, sitting.labels.grid), edited, sitting.comment)
+    edited = replace(sitting.version.provenance, edited=True)
+    sitting.save(Volume(array, sitting.version.labels.grid), edited, sitting.comment)
 
 
 def judge(sitting, verdict="accepted", comment=""):
-    for point in sitting.unconfirmed(sitting.labels):
+    for point in sitting.unconfirmed(sitting.version.labels):
         sitting.confirm(point)
-    sitting.save(sitting.labels, sitting.provenance, comment, verdict)
+    sitting.save(sitting.version.labels, sitting.version.provenance, comment, verdict)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 import slicer
 import vtk
 
+from MamaMiaLib.cohort.versions import Extra
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.export.segments import Segment, label_of_segment, segments_of
 from MamaMiaLib.export.terminology import slicer_terminology
@@ -49,7 +50,7 @@ class Mask:
         mask.node.CreateDefaultDisplayNodes()
         mask.node.GetDisplayNode().SetOpacity2DFill(0.2)
         mask.node.SetReferenceImageGeometryParameterFromVolumeNode(case.subtraction)
-        mask.write(Volume.zeros(case.grid.sliced((slice(0, 1),) * 3)), Provenance("given"))
+        mask.write(_nothing_in(case), Provenance("given"))
         mask.make_current()
         return mask
 
@@ -73,11 +74,13 @@ class Mask:
     def signature(self) -> tuple[Any, ...]:
         """Something that is quick to get, and changes whenever the mask does."""
         placements = map(frames.placement, (self.node, self.case.subtraction))
-        times = (image.GetMTime() for image in self._images())
+        foreign = self._foreign()
+        images = (*self._images(), *(one.GetRepresentation(_LABELMAP) for one in foreign))
         return (
             self.node.GetID(),
             *self.node.GetSegmentation().GetSegmentIDs(),
-            *times,
+            *(image and image.GetMTime() for image in images),
+            *((one.GetName(), one.GetColor()) for one in foreign),
             *placements,
         )
 
@@ -91,7 +94,27 @@ class Mask:
     @property
     def foreign_segments(self) -> list[str]:
         """The names of segments that the user added, which are not measured."""
-        return [segment.GetName() for label, segment in self._segments() if label is None]
+        return [segment.GetName() for segment in self._foreign()]
+
+    def _foreign(self) -> list[Any]:
+        return [segment for label, segment in self._segments() if label is None]
+
+    def read_extras(self) -> list[Extra]:
+        """The segments that the user added."""
+        return [
+            Extra(one.GetName(), one.GetColor(), self._voxels_of(one, 1) or _nothing_in(self.case))
+            for one in self._foreign()
+        ]
+
+    def write_extras(self, extras: Sequence[Extra]) -> None:
+        """Replace those segments."""
+        segmentation = self.node.GetSegmentation()
+        for segment in self._foreign():
+            segmentation.RemoveSegment(segment)
+        for extra in extras:
+            name = segmentation.AddEmptySegment("", extra.name, extra.colour)
+            segmentation.SeparateSegmentLabelmap(name)  # It may overlap the others.
+            self._fill(name, self._placed(extra.voxels))
 
     def read(self) -> tuple[Volume, Provenance]:
         """The labels, cropped from the exam's grid, and how they came to be."""
@@ -182,16 +205,19 @@ class Mask:
         return Volume(own.array * np.uint8(label), own.grid) if own.array.any() else None
 
     def _write_segment(self, segment: Segment) -> None:
-        segmentation, name, grid = self.node.GetSegmentation(), segment.id, self.case.grid
+        segmentation, name = self.node.GetSegmentation(), segment.id
         if not segmentation.GetSegment(name):
             segmentation.AddEmptySegment(name, segment.name, segment.colour)
             terms = slicer_terminology(segment.label, self.case.task)
             segmentation.GetSegment(name).SetTerminology(terms)
-        voxels = reoriented(segment.voxels, orientation_of(grid))
-        corner = grid.indices(voxels.grid.points((0, 0, 0))).round().astype(int).tolist()
+        self._fill(name, segment.voxels)
+
+    def _fill(self, name: str, voxels: Volume) -> None:
+        grid = self.case.grid
+        voxels = reoriented(voxels, orientation_of(grid))
         image = slicer.vtkOrientedImageData()
         image.SetImageToWorldMatrix(ijk_to_ras(grid))
-        fill_image(image, voxels.array.astype(np.uint8), tuple(corner))
+        fill_image(image, voxels.array.astype(np.uint8), tuple(self._corner(voxels)))
         logic = slicer.vtkSlicerSegmentationsModuleLogic
         logic.SetBinaryLabelmapToSegment(image, self.node, name, logic.MODE_REPLACE)
 
@@ -199,6 +225,13 @@ class Mask:
         """Of cropped labels and where in the exam they lie."""
         if not labels.array.any():
             return "empty"
-        corner = self.case.grid.indices(labels.grid.points((0, 0, 0))).round().astype(int).tolist()
-        place = repr((corner, labels.grid.shape)).encode()
+        place = repr((self._corner(labels), labels.grid.shape)).encode()
         return hashlib.sha256(place + labels.array.tobytes()).hexdigest()
+
+    def _corner(self, part: Volume) -> list[int]:
+        """The exam's index of a part's first voxel."""
+        return self.case.grid.indices(part.grid.points((0, 0, 0))).round().astype(int).tolist()
+
+
+def _nothing_in(case: Case) -> Volume:
+    return Volume.zeros(case.grid.sliced((slice(0, 1),) * 3))

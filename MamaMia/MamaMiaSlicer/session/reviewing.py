@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from MamaMiaLib.cohort.history import Review, Verdict
-from MamaMiaLib.cohort.sitting import Sitting, read_review
+from MamaMiaLib.cohort.sitting import Sitting
 from MamaMiaLib.cohort.summary import write_summary
+from MamaMiaLib.cohort.versions import Version
 from MamaMiaLib.cohort.worklist import TO_DO, Worklist
 from MamaMiaLib.errors import MamaMiaError, explained
 from MamaMiaLib.imaging.volume import Volume
@@ -92,11 +93,10 @@ class Reviewing:
         for receptor, status in found["receptors"].items():
             case.set(receptor, status)
         self._session.choices.case, self._session.selected = case, 0
-        mask, sitting = Mask.create(case), self.sitting
-        mask.write(sitting.labels, sitting.provenance, sitting.original)
-        if sitting.provenance.agreement == found["provenance"].agreement:  # It is that run's mask.
+        _show(version := self.sitting.version, mask := Mask.create(case))
+        if version.provenance.agreement == found["provenance"].agreement:  # It is that run's mask.
             write_uncertainty(mask, found["uncertainty"])
-        self.case, self.comment = case, sitting.comment
+        self.case, self.comment = case, self.sitting.comment
         self._saved = (mask.signature, self.comment)
         return case
 
@@ -137,11 +137,7 @@ class Reviewing:
         if mask is None and verdict:
             raise MamaMiaError("No case of the worklist is open. Choose one in the list.")
         if mask and (verdict or (mask.signature, self.comment) != self._saved):
-            if verdict == "accepted" and (foreign := mask.foreign_segments):
-                raise MamaMiaError(
-                    f"Only MamaMia's segments are saved. Merge or delete {foreign[0]}."
-                )
-            self.sitting.save(*mask.read(), self.comment, verdict)
+            self.sitting.save(*mask.read(), self.comment, verdict, mask.read_extras())
             self._saved, self.error = (mask.signature, self.comment), None
 
     def autosave(self) -> None:
@@ -158,7 +154,7 @@ class Reviewing:
 
     def main_lesion(self) -> np.ndarray | None:
         """A point in the primary tumour, or else in the largest lesion."""
-        labels = self.sitting.labels
+        labels = self.sitting.version.labels
         if not (parts := lesion_parts(labels.array, self.worklist.task)):
             return None
         _, (region, voxels) = max(parts, key=lambda part: (part[0], part[1][1].sum()))
@@ -168,12 +164,7 @@ class Reviewing:
         """Go back to a saved state or, for None, to the mask before any edit. It is a new state."""
         self.save()
         if mask := self.mask:
-            original = labels = self.sitting.original
-            provenance = self.sitting.provenance
-            if review:
-                original, labels, provenance = read_review(self.worklist, review)
-            mask.write(labels, provenance, original)
-            self.sitting.original = original
+            _show(self.sitting.go_back(review), mask)
 
     async def close(self) -> None:
         """Save, give the case up, and bring the summary up to date."""
@@ -184,3 +175,8 @@ class Reviewing:
         with explained():
             self.sitting.leave()
             write_summary(self.worklist)
+
+
+def _show(version: Version, mask: Mask) -> None:
+    mask.write(version.labels, version.provenance, version.original)
+    mask.write_extras(version.extras)

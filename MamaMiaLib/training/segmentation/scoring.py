@@ -6,11 +6,10 @@ from pathlib import Path
 
 from MamaMiaLib.analysis.masking import segment
 from MamaMiaLib.analysis.options import Options
-from MamaMiaLib.atomic import replacing
 from MamaMiaLib.cohort.case import Case
 from MamaMiaLib.evaluation.overlap import dice, normalised_hausdorff
 from MamaMiaLib.evaluation.statistics import mean_of
-from MamaMiaLib.imaging.io import read_volume, write_volume
+from MamaMiaLib.imaging.io import read_volume, store_volume
 from MamaMiaLib.lesions.labels import PRIMARY
 from MamaMiaLib.models.card import Weights
 from MamaMiaLib.models.model import Model
@@ -31,8 +30,7 @@ def score_unseen(
     task = TASKS[model.card.task]
     scores: list[tuple[float, float]] = []
     folder, members = run / "validation", run / ".member"
-    for path in (folder, members):
-        path.mkdir(exist_ok=True)
+    members.mkdir(exist_ok=True)
     for weights, cases in zip(model.card.weights, unseen, strict=True):
         files = (Weights(str(model.folder / weights.file)),)
         Model(replace(model.card, weights=files, phantoms_only=False), members).write_card()
@@ -43,8 +41,7 @@ def score_unseen(
             observer.progress("Scoring unseen cases", len(scores), sum(map(len, unseen)))
             exam, path = case.read(task), folder / f"{case.name}.nii.gz"
             if not path.exists():
-                with replacing(path) as scratch:
-                    write_volume(scratch, segment(exam, options).mask)
+                store_volume(path, segment(exam, options).mask)
             pair = case.read_mask(exam, task).array != 0, read_volume(path).array == PRIMARY
             agree_on_none = not (pair[0].any() or pair[1].any())
             scores.append((1.0 if agree_on_none else dice(*pair), normalised_hausdorff(*pair)))
