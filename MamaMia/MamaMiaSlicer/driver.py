@@ -71,12 +71,13 @@ class Driver:
         slicer.app.applicationLogic().GetInteractionNode().SwitchToViewTransformMode()
         self.panel.refresh()
 
-    def paint_cube(self, corner: tuple[int, int, int], size: int) -> None:
-        """Paint into the first segment through the embedded editor, from voxel (i, j, k) on."""
+    def paint_cube(self, corner: tuple[int, int, int], size: int, segment: int = 0) -> None:
+        """Paint into the n-th segment through the embedded editor, from voxel (i, j, k) on."""
         editor = self.ui.editor
         self.ui.editButton.checked = True
         self.panel.refresh()
-        editor.setCurrentSegmentID(editor.segmentationNode().GetSegmentation().GetNthSegmentID(0))
+        segments = editor.segmentationNode().GetSegmentation()
+        editor.setCurrentSegmentID(segments.GetNthSegmentID(segment))
         editor.setActiveEffectByName("Paint")
         effect = editor.activeEffect()
         brush = effect.defaultModifierLabelmap()

@@ -8,6 +8,7 @@ import pytest
 
 from MamaMiaLib import MamaMiaError, Observer, Options, analyze, run_batch
 from MamaMiaLib.atomic import sole_use
+from MamaMiaLib.cluster import ray_cluster
 from MamaMiaLib.cohort.worklist import Worklist
 from MamaMiaLib.evaluation.masks import evaluate_masks
 from MamaMiaLib.evaluation.pcr import evaluate_pcr
@@ -108,3 +109,14 @@ def test_on_ray_a_killed_worker_costs_no_case(few, tmp_path):
     assert run_batch(few, tmp_path / "ray", QUICK).up_to_date == NAMES
     there = read_volume(tmp_path / "ray" / NAMES[3] / "mask.nii.gz")
     np.testing.assert_array_equal(there.array, analyze(few / "images" / NAMES[3], QUICK).mask.array)
+
+
+def test_a_batch_joins_a_running_cluster_by_its_address(few, tmp_path):
+    with ray_cluster():
+        import ray
+
+        address = ray.get_runtime_context().gcs_address
+        assert address.startswith("127.0.0.1:")
+        shown = mamamia("batch", few, "-o", tmp_path / "out", *QUICK_OPTIONS, "--ray", address)
+        assert len(ray._private.state.actors()) == 1
+    assert shown.startswith("6 analysed")

@@ -119,6 +119,7 @@ def test_a_dicom_exam_is_chosen_registered_and_exported_as_dicom(scene, phantom,
             await session.open("read", path=str(source))
         [choice] = (number for number, meaning in doubt.value.choices if "PHANTOM" in meaning)
         moved = await session.open("read", path=str(source), choice=choice)
+        assert session.helper.connection.holds == moved.signature  # It need not be sent back.
         assert (await session.checked.settled())["motion_mm"][0] == pytest.approx(3, abs=0.4)
         moved.set("HR", True)
         case = await session.register()

@@ -32,6 +32,15 @@ def press(text):
     return lambda box: next(button for button in box.buttons() if button.text == text).click()
 
 
+def choose_folder(folder):
+    def answer(dialog):
+        slicer.util.findChild(dialog, "fileNameEdit").text = str(folder)
+        dialog.accept()
+
+    qt.QApplication.setAttribute(qt.Qt.AA_DontUseNativeDialogs)
+    answer_next_dialog(answer)
+
+
 def choose_everything(dialog):
     slicer.util.findChildren(dialog, className="QListWidget")[0].selectAll()
     dialog.accept()
@@ -223,7 +232,9 @@ class PanelCases(unittest.TestCase):
 
     def test_a_cohort_with_no_masks_is_annotated_from_nothing(self):
         write_phases(PHANTOM.exam, self.folder / "exams/one")
-        self.user.panel.worklist.open(self.folder / "work", self.folder / "exams")
+        choose_folder(self.folder / "exams")
+        qt.QTimer.singleShot(1500, lambda: press("Start")(slicer.app.activeModalWidget()))
+        self.ui.openWorklistButton.click()
         self.user.settle()
         self.user.choose(self.ui.modelBox, self.ui.modelBox.count - 1)
         self.user.click_lesion(tuple(PHANTOM.lesions[0].centre))
@@ -231,8 +242,36 @@ class PanelCases(unittest.TestCase):
         self.user.press("a")
         self.ui.closeWorklistButton.click()
         self.user.settle()
-        assert ",accepted," in (self.folder / "work/summary.csv").read_text(encoding="utf-8")
+        assert ",accepted," in (self.folder / "exams-review/summary.csv").read_text("utf-8")
         assert not slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")
+        self.ui.resumeButton.click()
+        self.user.settle()
+        assert self.user.lesions[0]["side"] == "right"
+
+        self.session.mask.node.GetSegmentation().AddEmptySegment("", "Clip")
+        self.user.paint_cube((5, 5, 5), 3, segment=2)
+        for button in (self.ui.closeWorklistButton, self.ui.resumeButton):
+            button.click()
+            self.user.settle()
+        [clip] = self.session.mask.read_extras()
+        assert (clip.name, clip.voxels.array.sum()) == ("Clip", 27)
+        assert self.ui.tallyLabel.text == "1 edited"
+        self.ui.closeWorklistButton.click()
+        self.user.settle()
+
+    def test_an_exam_is_opened_and_exported_through_the_folder_dialogs(self):
+        write_phantom(PHANTOM, self.folder / "exam", "dicom")
+        (self.folder / "out").mkdir()
+        choose_folder(self.folder / "exam")
+        self.ui.folderButton.click()
+        self.user.settle()
+        self.user.choose(self.ui.modelBox, self.ui.modelBox.count - 1)
+        self.user.click_lesion(tuple(PHANTOM.lesions[0].centre))
+        self.user.settle()
+        choose_folder(self.folder / "out")
+        self.ui.exportButton.click()
+        self.user.settle()
+        assert list(self.folder.glob("out/PHANTOM_000*/report.html"))
 
     def test_a_reloaded_panel_follows_the_session(self):
         slicer.util.reloadScriptedModule("MamaMia")

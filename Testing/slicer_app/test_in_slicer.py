@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import shutil
@@ -7,8 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from MamaMiaLib.cohort.versions import read_version
+from MamaMiaLib.cohort.worklist import Worklist
+
 from support.cohorts import rows_of
-from support.command import mamamia
+from support.command import mamamia, wait_until_gone
 
 ROOT = Path(__file__).parents[2]
 
@@ -84,3 +88,21 @@ def test_the_annotators_loop(few, tmp_path):
     short = ("--from", "demo", "--folds", 2, "--epochs", 1, "--steps", 4)
     mamamia("train", "segmentation", labels, "-o", tmp_path / "run", "--name", "ours", *short)
     in_slicer("loop_cases.Loop.use_the_new_model", **places)
+
+
+@needs_slicer
+def test_slicer_killed_at_random_moments_loses_no_stroke(few, tmp_path):
+    mamamia("batch", few, "-o", work := tmp_path / "work", "--model", "demo")
+    for seed in range(5):
+        in_slicer(
+            "kill_cases.Kill.work_until_killed", dies=True, WORKLIST=str(work), SEED=str(seed)
+        )
+        wait_until_gone(map(int, (tmp_path / "workers").read_text().split()))
+        (tmp_path / "workers").unlink()
+        worklist = Worklist(work)
+        strokes = list(map(json.loads, (tmp_path / "painted.jsonl").read_text().splitlines()))
+        for name, *point in strokes:
+            [head] = worklist.history(name).heads
+            assert read_version(worklist, head).labels.holds(point)
+    assert len(strokes) > 10
+    assert len({name for name, *_ in strokes}) > 1

@@ -19,15 +19,19 @@ def killed(*arguments, when):
             time.sleep(0.01)
         children = psutil.Process(process.pid).children(recursive=True)
         process.kill()
-    deadline = time.monotonic() + 20
-    while any(map(_is_running, children)):
-        assert time.monotonic() < deadline, "its processes have outlived it"
+    wait_until_gone(child.pid for child in children)
+
+
+def wait_until_gone(pids):
+    deadline, pids = time.monotonic() + 30, list(pids)
+    while any(map(_is_running, pids)):
+        assert time.monotonic() < deadline, "a process has outlived its parent"
         time.sleep(0.05)
 
 
-def _is_running(process):
+def _is_running(pid):
     try:
-        return process.status() != psutil.STATUS_ZOMBIE
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
 

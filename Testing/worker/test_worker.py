@@ -6,7 +6,6 @@ import shutil
 import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import psutil
@@ -16,6 +15,7 @@ from MamaMiaLib import MamaMiaError, Observer, Options
 from MamaMiaLib.worker.environment import Environment, requirements
 from MamaMiaLib.worker.launch import Command
 
+from support.command import wait_until_gone
 from support.workers import held, own_worker, run, worker_of
 
 LONG = Options(model="demo", quality="reference")
@@ -99,12 +99,9 @@ asyncio.run(main())
     with subprocess.Popen(
         [sys.executable, "-c", script], stdout=subprocess.PIPE, cwd=testing
     ) as client:
-        worker = psutil.Process(int(client.stdout.readline()))
+        worker = int(client.stdout.readline())
         client.kill()
-    deadline = time.monotonic() + 30
-    while worker.is_running() and worker.status() != psutil.STATUS_ZOMBIE:
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+    wait_until_gone([worker])
 
 
 @pytest.mark.parametrize(
