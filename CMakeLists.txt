@@ -230,6 +230,7 @@ set(LIBRARY_SCRIPTS
   MamaMiaLib/training/segmentation/planning.py
   MamaMiaLib/training/segmentation/processes.py
   MamaMiaLib/training/segmentation/recipes.py
+  MamaMiaLib/training/segmentation/resizing.py
   MamaMiaLib/training/segmentation/scoring.py
   MamaMiaLib/training/segmentation/settings.py
   MamaMiaLib/training/shipped/__init__.py

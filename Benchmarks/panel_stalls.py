@@ -64,6 +64,12 @@ def report(stage, work):
     print(f"{stage}: {time.perf_counter() - start:.1f} s; longest stalls: {stalls}", flush=True)
 
 
+def remove_last():
+    """Remove the smallest lesion."""
+    user.ui.lesionTable.selectRow(len(user.lesions) - 1)
+    user.ui.removeButton.click()
+
+
 user = Driver()
 user.runtime.advance = timed(user.runtime.advance, "MamaMia")
 for owner, names in (
@@ -83,12 +89,22 @@ with tempfile.TemporaryDirectory() as folder:
         phantom = make_phantom(21, grid=GRIDS["clinical"], times_s=(0, 90, 180, 270, 360, 450))
         write_phantom(phantom, Path(exam := f"{folder}/exam"), "dicom")
     user.settle()
+    user.until(lambda: not user.session.warm.pending)
     report("Loading", lambda: user.panel.exam.open("read", path=exam))
     report("Segmenting", user.ui.segmentButton.click)
     corner = user.session.case.grid.indices(user.lesions[0]["centre"]).round().astype(int)[::-1]
     report("Editing", lambda: user.paint_cube(tuple(corner.tolist()), 20))
-    report("Exporting", lambda: user.panel.export.export_under(Path(folder)))
+    report("Removing a lesion", remove_last)
+    user.ui.dicomBox.checked = True
+    report("Exporting, with DICOM", lambda: user.panel.export.export_under(Path(folder)))
+    point = user.lesions[0]["inner_point"]
+    user.choose(user.ui.modelBox, user.ui.modelBox.count - 1)
+    report("Clicking, with no model", lambda: user.click_lesion(point))
+    report("Choosing another phase", lambda: user.choose(user.ui.postBox, 2))
+    report("Correcting motion", user.ui.registerButton.click)
 
+user.choose(user.ui.modelBox, 0)
+user.settle()
 user.ui.segmentButton.click()
 user.until(lambda: user.session.activity.has_draft)
 start = time.perf_counter()

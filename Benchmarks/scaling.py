@@ -1,10 +1,11 @@
 """Each command from start to exit, on a small input, a usual one and one ten times that.
 
-python Benchmarks/scaling.py [exams] [cohorts]
+python Benchmarks/scaling.py [exams] [scores] [cohorts] [models]
 """
 
 import itertools
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -16,13 +17,18 @@ from pathlib import Path
 import numpy as np
 
 from MamaMiaLib import make_phantom
-from MamaMiaLib.files import write_csv
+from MamaMiaLib.cohort.sitting import Sitting
+from MamaMiaLib.cohort.worklist import Worklist
+from MamaMiaLib.files import write_csv, write_json
 from MamaMiaLib.imaging.grid import Grid
 from MamaMiaLib.imaging.io import write_volume
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.phantom.generator import GRIDS
 from MamaMiaLib.phantom.marker import stamp
 from MamaMiaLib.phantom.writing import write_phantom
+from MamaMiaLib.progress import UNOBSERVED
+from MamaMiaLib.resources import BUNDLED_MODELS
+from MamaMiaLib.worker.opening_jobs import read_case
 
 SEED = 77
 PYTHON = "from MamaMiaLib import *; analyze({!r}, Options(model='demo', pcr_model='demo-pcr'))"
@@ -45,6 +51,12 @@ def command(title, *arguments):
     report(title, "-m", "MamaMiaLib", *arguments)
 
 
+def apart(function, *arguments):
+    """A call's value, from a process of its own, as a child's peak starts at its parent's."""
+    with ProcessPoolExecutor(1) as pool:
+        return pool.submit(function, *arguments).result()
+
+
 def finer(volume, factor):
     """The same picture in more voxels."""
     shape = np.round(np.multiply(volume.grid.shape, factor)).astype(int)
@@ -53,7 +65,7 @@ def finer(volume, factor):
 
 
 def write_exam(folder, size, factor):
-    """A phantom as DICOM. It has a process of its own, as a child's peak starts at its parent's."""
+    """A phantom as DICOM."""
     phantom = make_phantom(SEED, grid=GRIDS[size])
     phases = tuple(replace(p, volume=finer(p.volume, factor)) for p in phantom.exam.phases)
     for phase in phases:
@@ -68,8 +80,7 @@ def exams(scratch):
     """The commands on one exam."""
     for size, factor in (("small", 1), ("clinical", 1), ("clinical", 10 ** (1 / 3))):
         (exam := scratch / f"{size}{factor}").mkdir()
-        with ProcessPoolExecutor(1) as pool:
-            point = pool.submit(write_exam, exam, size, factor).result()
+        point = apart(write_exam, exam, size, factor)
         out = (("-o", scratch / f"{exam.name}-{number}") for number in itertools.count())
         models = ("--model", "demo", "--pcr-model", "demo-pcr")
         command("inspect", "inspect", exam)
@@ -79,8 +90,8 @@ def exams(scratch):
         report("Python's analyze", "-c", PYTHON.format(str(exam)))
 
 
-def cohorts(scratch):
-    """The commands on many cases. Their masks are the tiny phantom's."""
+def scores(scratch):
+    """The commands that score many cases. Their masks are the tiny phantom's."""
     rng, truth = np.random.default_rng(SEED), make_phantom(SEED, grid=GRIDS["tiny"]).truth
     write_volume(mask := scratch / "mask.nii.gz", truth)
     for count in (30, 1500, 15_000):
@@ -98,7 +109,74 @@ def cohorts(scratch):
         command("evaluate lesions", "evaluate", "lesions", masks, masks, *out)
 
 
+def accept_all(folder):
+    """Accept each of a batch's masks as it is."""
+    sitting = Sitting(worklist := Worklist(folder), "Benchmark")
+    for name in worklist.cases:
+        found = read_case(UNOBSERVED, worklist.located(name), "breast", str(folder / name))
+        sitting.open(name, found["checksum"], found["mask"], found["provenance"])
+        for point in sitting.unconfirmed(found["mask"]):
+            sitting.confirm(point)
+        sitting.save(found["mask"], found["provenance"], "", "accepted")
+
+
+def cohorts(scratch):
+    """From tiny phantoms to labels and models. Each training is as short as it can be."""
+    size = {"slices": [4, 4], "in_plane": [16, 16], "batch_size": [16, 16]}
+    write_json(space := scratch / "space.json", size | {"model_key": ["mc3_18"]})
+    trial = {"model_key": "mc3_18", "target_size": [4, 16, 16], "batch_size": 16}
+    write_json(config := scratch / "trial.json", trial)
+    for count in (30, 80, 800):
+        print(count, "cases")
+        exams, work, labels = (scratch / f"{name}{count}" for name in ("exams", "work", "labels"))
+
+        def named(name, count=count):
+            return "--name", f"{name}{count}", "-o", scratch / f"{name}{count}"
+
+        tiny = ("--size", "tiny", "--lesions", 1, "--seed", 5000)
+        command("phantom --cases", "phantom", "-o", exams, "--cases", count, *tiny)
+        batch = ("batch", exams, "-o", work, "--model", "demo", "--pcr-model", "demo-pcr")
+        command("batch --quality preview", *(batch := (*batch, "--quality", "preview")))
+        command("batch, with nothing left to do", *batch)
+        apart(accept_all, work)
+        command("labels summary", "labels", "summary", work)
+        command("labels export", "labels", "export", work, "-o", labels)
+        short = ("--folds", 2, "--epochs", 1)
+        further = (*short, "--steps", 10, "--from", "demo")
+        command("train segmentation", "train", "segmentation", labels, *named("seg"), *further)
+        fresh = (*short, "--pretrained", "none")
+        command("train pcr", "train", "pcr", exams, *named("pcr"), *fresh, "--config", config)
+        search = (*fresh, "--space", space, "--trials", 2, "--keep", 1)
+        command("tune pcr", "tune", "pcr", exams, *named("tuned"), *search)
+        copy = ("--model", "demo-pcr", *named("calibrated")[:2])
+        command("calibrate pcr", "calibrate", "pcr", exams, *copy)
+
+
+def write_model(folder, name):
+    """Five folds of a published configuration."""
+    from plans import write_full_size  # With torch, this process would set every peak.
+
+    write_full_size(folder, name)
+
+
+def models(scratch):
+    """The store's commands, on the demo model and on the two published configurations."""
+    shutil.copytree(BUNDLED_MODELS / "demo", scratch / "small")
+    for name in ("small", "baseline", "fme"):
+        if not (folder := scratch / name).exists():
+            apart(write_model, folder, name)
+        megabytes = sum(file.stat().st_size for file in folder.rglob("*")) / 1e6
+        print(f"{name}, {megabytes:.0f} MB")
+        command("models add", "models", "add", folder, "--name", name, "--input", "subtraction")
+        command("models list", "models", "list")
+        command("models remove", "models", "remove", name)
+    command("doctor", "doctor")
+    command("demo", "demo", "-o", scratch / "demo")
+
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("exams", "cohorts"):
+    parts = {part.__name__: part for part in (exams, scores, cohorts, models)}
+    for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder:
-            {"exams": exams, "cohorts": cohorts}[part](Path(folder))
+            os.environ["MAMAMIA_HOME"] = str(Path(folder, "home"))
+            parts[name](Path(folder))

@@ -41,18 +41,21 @@ def held():
 
 
 user, source = Driver(), Worklist(os.environ["WORKLIST"])
-count, waits = int(os.environ.get("CASES", 200)), []
+count, waits, reads = int(os.environ.get("CASES", 200)), [], []
 with tempfile.TemporaryDirectory() as scratch:
     user.panel.worklist.open(repeated(source, Path(scratch, "some"), count + 1, True))
     for number in range(1, count + 1):
+        start = time.perf_counter()
         user.settle()
         user.until(lambda: not user.session.reviewing.reading)
+        reads.append(time.perf_counter() - start)
         if number % max(count // 5, 1) == 0:
             print(f"After {number} cases: {held()}", flush=True)
         user.session.reviewing.save("flagged")
         start = time.perf_counter()
         user.press("n")
         waits.append(time.perf_counter() - start)
+    print(f"Measured, and the next read ahead: median {statistics.median(reads):.2f} s")
     print(f"Next case: median {statistics.median(waits):.2f} s, longest {max(waits):.2f} s")
 
     user.ui.closeWorklistButton.click()

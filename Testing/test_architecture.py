@@ -55,7 +55,7 @@ print(*sys.modules)
 
 
 def test_the_benchmarks_still_import():
-    script = "import batch, brain, reading, scaling, scoring, speed"
+    script = "import batch, brain, preprocessing, reading, scaling, scoring, speed"
     subprocess.run(
         [sys.executable, "-c", script], cwd=Path(__file__).parents[1] / "Benchmarks", check=True
     )

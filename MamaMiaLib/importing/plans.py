@@ -51,8 +51,8 @@ def segmenter_from_plans(
         "spacing": settings["spacing"],
         "patch": settings["patch_size"],
         "mirror_axes": mirror_axes,
-        "image_resampling": _resampling(settings, "data"),
-        "logit_resampling": _resampling(settings, "probabilities"),
+        "image_resampling": resampling_of(settings, "data"),
+        "logit_resampling": resampling_of(settings, "probabilities"),
         "tumour_outputs": _tumour_outputs(labels, label),
         "regions": labels.has_regions,
     }
@@ -108,7 +108,8 @@ def _channel(index: int, settings: dict[str, Any], plans: dict[str, Any]) -> Cha
     return Channel(_NORMALISATIONS[scheme])
 
 
-def _resampling(settings: dict[str, Any], of: str) -> Resampling:
+def resampling_of(settings: dict[str, Any], of: str) -> Resampling:
+    """How a configuration resamples "data", "seg" or "probabilities"."""
     function, given = settings[f"resampling_fn_{of}"], settings[f"resampling_fn_{of}_kwargs"]
     if function == "resample_data_or_seg_to_shape":
         order = given.get("order", 3)

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.exam.exam import Exam
 from MamaMiaLib.files import digest, read_json, sha256, write_json
-from MamaMiaLib.models.card import CARD_FILE, FORMAT_VERSION, Card
+from MamaMiaLib.models.card import CARD_FILE, FORMAT_VERSION, Card, Weights
 from MamaMiaLib.phantom.marker import is_phantom
 
 T = TypeVar("T")
@@ -51,10 +51,14 @@ class Model:
     def checked_weights(self) -> list[Path]:
         """The files of weights, after comparing each with its recorded checksum."""
         paths = [self.folder / item.file for item in self.card.weights]
+
+        def is_intact(path: Path, item: Weights) -> bool:
+            return path.is_file() and (not item.sha256 or sha256(path) == item.sha256)
+
         with ThreadPoolExecutor() as pool:
-            sums = list(pool.map(lambda path: path.is_file() and sha256(path), paths))
-        for found, item in zip(sums, self.card.weights, strict=True):
-            if not found or (item.sha256 and found != item.sha256):
+            verdicts = list(pool.map(is_intact, paths, self.card.weights))
+        for intact, item in zip(verdicts, self.card.weights, strict=True):
+            if not intact:
                 raise MamaMiaError(
                     f"The model '{self.card.name}' is damaged: {item.file} is missing or has "
                     "changed. Remove the model and add it again."

@@ -44,7 +44,8 @@ class Session:
         #: Raised to have the model store listed again.
         self.store_version = 0
         self.store = Follower(self._store_inputs, lambda: self.with_engine("list_models"))
-        self._warm = Follower(
+        #: Nothing waits for this, so it is not among the `followers`.
+        self.warm = Follower(
             lambda: self.store.value and self.engine, lambda: self.with_engine("warm_up")
         )
         #: Asking for these also has the helper ready before the first exam.
@@ -92,7 +93,7 @@ class Session:
         """Drop outdated figures and, if `start`, begin on new ones, which needs a running loop."""
         if self.reviewing:
             self.reviewing.autosave()
-        for follower in (self.store, self._warm, self.formats, self.checked, self.measured):
+        for follower in (self.store, self.warm, self.formats, self.checked, self.measured):
             follower.update(start=start)
         for follower in (self.classified, self.forecast):
             follower.update(start=start and self.run is None)

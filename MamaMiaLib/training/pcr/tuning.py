@@ -4,8 +4,8 @@ The same seed draws the same trials, and each keeps its state in the run's folde
 search again is all that resuming takes, on any cluster.
 """
 
+import io
 import os
-import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from dataclasses import asdict, astuple, fields
@@ -101,7 +101,7 @@ def _search(
         ),
     )
     observer.progress("Searching", 0, count)
-    with redirect_stdout(sys.stderr):
+    with redirect_stdout(io.StringIO()):  # Its banner points to a folder with nothing to see.
         grid = tuner.fit()
     return [
         f"The trial {_trial_of(result.config or {})} failed: {problem}"

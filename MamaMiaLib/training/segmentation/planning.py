@@ -24,6 +24,7 @@ from MamaMiaLib.importing.plans import plan_like
 from MamaMiaLib.models.card import Segmenter
 from MamaMiaLib.progress import Observer, in_threads
 from MamaMiaLib.training.segmentation.recipes import Recipe
+from MamaMiaLib.training.segmentation.resizing import QuickConfiguration
 from MamaMiaLib.training.segmentation.settings import (
     CONFIGURATION,
     DATASET,
@@ -103,7 +104,7 @@ def _fingerprint(places: Places, names: Sequence[str], observer: Observer) -> di
 def preprocess(places: Places, names: Sequence[str], observer: Observer) -> None:
     """Bring each case to the network's spacing, unless that has been done."""
     plans, dataset = PlansManager(read_json(places.plans)), read_json(places.raw / "dataset.json")
-    configuration = plans.get_configuration(CONFIGURATION)
+    configuration = QuickConfiguration(plans.get_configuration(CONFIGURATION).configuration)
     folder = places.preprocessed / configuration.data_identifier
     folder.mkdir(exist_ok=True)
 
