@@ -94,10 +94,10 @@ with tempfile.TemporaryDirectory() as folder:
     report("Segmenting", user.ui.segmentButton.click)
     corner = user.session.case.grid.indices(user.lesions[0]["centre"]).round().astype(int)[::-1]
     report("Editing", lambda: user.paint_cube(tuple(corner.tolist()), 20))
-    report("Removing a lesion", remove_last)
     user.ui.dicomBox.checked = True
     report("Exporting, with DICOM", lambda: user.panel.export.export_under(Path(folder)))
     point = user.lesions[0]["inner_point"]
+    report("Removing a lesion", remove_last)
     user.choose(user.ui.modelBox, user.ui.modelBox.count - 1)
     report("Clicking, with no model", lambda: user.click_lesion(point))
     report("Choosing another phase", lambda: user.choose(user.ui.postBox, 2))
