@@ -6,7 +6,7 @@ The names below are the public interface. Each loads on first use, so importing 
 import importlib
 from typing import Any
 
-__version__ = "0.3.0"
+__version__ = "0.3.1"
 
 _HOMES = {
     "AmbiguousError": "errors",

@@ -10,13 +10,17 @@ from typer.testing import CliRunner
 
 from MamaMiaLib.cli import app
 
+from support.cohorts import judge, sit_at
+
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text("utf-8") for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))}
+#: A page's blocks in one language follow on each other.
 EXAMPLES = [
     pytest.param(language, code, id=f"{path.stem}-{language}")
     for path, text in PAGES.items()
-    for language, code in re.findall(r"^```(sh|python)\n(.*?)^```", text, re.M | re.S)
+    for language in ("sh", "python")
     if path.parent != ROOT
+    if (code := "".join(re.findall(rf"^```{language}\n(.*?)^```", text, re.M | re.S)))
 ]
 
 
@@ -26,6 +30,9 @@ def test_the_examples_run(language, code, tmp_path, monkeypatch):
     if language == "python":
         exec(code, {})
     for line in code.splitlines() if language == "sh" else ():
+        if line.startswith("mamamia labels export work"):  # The reader has been to Slicer.
+            for name in ("PHANTOM_000", "PHANTOM_001"):
+                judge(sit_at(tmp_path / "work", name))
         done = CliRunner().invoke(app, shlex.split(line)[1:], catch_exceptions=False)
         assert done.exit_code == 0, done.output
     assert list(tmp_path.rglob("report.html"))

@@ -28,6 +28,11 @@ def is_phase_file(path: Path) -> bool:
     return not _DERIVED.search(_SUBJECT.sub("", path.name))
 
 
+def is_named_pre(name: str) -> bool:
+    """Whether a name has the word "pre" or "precontrast"."""
+    return bool(_PRE.fullmatch(name))
+
+
 def exam_from_4d_file(path: Path) -> Exam:
     """The exam whose phases lie along a file's fourth axis."""
     phases = (
@@ -109,7 +114,7 @@ def _require_complete(numbers: list[int], ordered: list[Path], files: list[Path]
         raise MamaMiaError(
             f"A phase is missing among {listed}. Add it, or number the files without gaps."
         )
-    stray_pre = any(_PRE.fullmatch(image_stem(file)) for file in files if file not in ordered)
+    stray_pre = any(is_named_pre(image_stem(file)) for file in files if file not in ordered)
     named_post = _POST.fullmatch(first) and not first.endswith("_0000")
     if numbers[0] != -1 and (named_post or first.endswith("_0001") or (stray_pre and numbers[0])):
         raise MamaMiaError(

@@ -1,6 +1,8 @@
 import json
+import re
 import shutil
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
@@ -56,6 +58,15 @@ def test_every_version_is_kept_with_who_when_and_how_much(work):
     assert (work / A / "mask.nii.gz").read_bytes() == before
     erase(sit_at(work, A))
     assert Worklist(work).status(A) == "edited"
+
+
+def test_reviews_saved_by_0_3_0_open_whole(work):
+    erase(sitting := sit_at(work, A))
+    judge(sitting)
+    [journal] = work.glob("_worklist/reviews/*.jsonl")
+    earlier, count = re.subn(rb', "extras": \[\]', b"", journal.read_bytes())
+    journal.write_bytes(earlier)
+    assert (count, sit_at(work, A).head) == (2, replace(sitting.head, provenance=ANY))
 
 
 def test_two_reviewers_pass_each_other_and_never_overwrite(work):

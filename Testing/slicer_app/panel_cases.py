@@ -62,6 +62,8 @@ class PanelCases(unittest.TestCase):
     def test_left_handed_volumes_under_a_transform_land_right(self):
         paths = write_phases(PHANTOM.exam.stored_as("LAS"), self.folder)
         nodes = [slicer.util.loadVolume(str(path), {"singleFile": True}) for path in paths[::-1]]
+        for number, node in enumerate(nodes[::-1]):
+            node.SetName(f"fat suppressed, post {number}" if number else "Pre")
         transform = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLLinearTransformNode")
         matrix = np.array([[0, -1, 0, 40], [1, 0, 0, -15], [0, 0, 1, 25], [0, 0, 0, 1.0]])
         transform.SetMatrixTransformToParent(frames.to_vtk(matrix))

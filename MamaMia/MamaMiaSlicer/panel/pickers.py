@@ -7,6 +7,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from MamaMiaLib.errors import AmbiguousError, MamaMiaError
+from MamaMiaLib.exam.image_files import is_named_pre
 from MamaMiaLib.files import natural_key
 from MamaMiaSlicer.scene.case import Case
 
@@ -61,7 +62,7 @@ def pick_nodes() -> list[Any]:
         and not slicer.modules.sequences.logic().GetFirstBrowserNodeForProxyNode(node)
     ]
     nodes = [node for node in (*volumes, *sequences) if node not in own]
-    nodes.sort(key=lambda node: ("pre" not in node.GetName().lower(), natural_key(node.GetName())))
+    nodes.sort(key=lambda node: (not is_named_pre(node.GetName()), natural_key(node.GetName())))
     if not nodes:
         raise MamaMiaError(_("The scene has no other volumes or sequences. Load some first."))
     title = _("Choose a sequence, or every phase")

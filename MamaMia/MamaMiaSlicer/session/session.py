@@ -49,7 +49,7 @@ class Session:
             lambda: self.store.value and self.engine, lambda: self.with_engine("warm_up")
         )
         #: Asking for these also has the helper ready before the first exam.
-        self.formats = Follower(lambda: True, lambda: self.helper.call("formats"))
+        self.formats = Follower(lambda: self.case is not None, lambda: self.helper.call("formats"))
         self.checked = Follower(
             lambda: self.case and self.case.signature, lambda: self.with_helper("check", self.case)
         )
