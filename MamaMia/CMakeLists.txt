@@ -26,8 +26,10 @@ set(MODULE_PYTHON_SCRIPTS
   MamaMiaSlicer/scene/case.py
   MamaMiaSlicer/scene/choices.py
   MamaMiaSlicer/scene/closing.py
+  MamaMiaSlicer/scene/extras.py
   MamaMiaSlicer/scene/frames.py
   MamaMiaSlicer/scene/hints.py
+  MamaMiaSlicer/scene/labelmaps.py
   MamaMiaSlicer/scene/mask.py
   MamaMiaSlicer/scene/opening.py
   MamaMiaSlicer/scene/sources.py

@@ -90,7 +90,8 @@ def test_an_edit_is_read_from_the_voxels(case, labels, phantom):
     mask.write(labels)
     assert not mask.edited
     own = mask.node.GetSegmentation().AddEmptySegment("", "Lymph node")
-    assert (mask.edited, mask.foreign_segments) == (True, ["Lymph node"])
+    assert mask.edited
+    assert [one.GetName() for one in mask.foreign_segments] == ["Lymph node"]
     mask.node.GetSegmentation().RemoveSegment(own)
     mask.node.GetSegmentation().RemoveSegment(SEGMENT_IDS[OTHER])
     assert mask.edited

@@ -14,6 +14,7 @@ from MamaMiaLib.lesions.labels import without_lesion
 from MamaMiaLib.phantom.brain import HEAD_GRIDS
 from MamaMiaLib.provenance import Provenance
 from MamaMiaLib.tasks import BRAIN_METS
+from MamaMiaSlicer.scene.extras import read_extras, write_extras
 from MamaMiaSlicer.scene.mask import Mask
 from MamaMiaSlicer.scene.opening import create_case
 from MamaMiaSlicer.session.reviewing import Reviewing
@@ -82,13 +83,13 @@ def test_a_case_that_cannot_be_saved_stays_open_and_one_that_cannot_be_read_is_p
 
 def test_a_segment_that_the_reviewer_adds_is_saved_and_comes_back(reviewing):
     def extras():
-        return [(e.name, e.colour, e.voxels.array.sum()) for e in reviewing.mask.read_extras()]
+        return [(e.name, e.colour, e.voxels.array.sum()) for e in read_extras(reviewing.mask)]
 
     async def scenario():
         await reviewing.go(first := reviewing.first)
         given = reviewing.mask.read()[0]
         over_the_tumour = Volume((given.array == 1).view("uint8"), given.grid)
-        reviewing.mask.write_extras([Extra("Segment_3", (0.0, 1.0, 0.5), over_the_tumour)])
+        write_extras(reviewing.mask, [Extra("Segment_3", (0.0, 1.0, 0.5), over_the_tumour)])
         reviewing.autosave()
         segments = reviewing.mask.node.GetSegmentation()
         segments.GetNthSegment(2).SetName("Clip")

@@ -20,6 +20,7 @@ from MamaMiaLib.resources import BUNDLED_MODELS
 from MamaMiaSlicer.driver import Driver
 from MamaMiaSlicer.panel import segment, views
 from MamaMiaSlicer.scene import frames
+from MamaMiaSlicer.scene.extras import read_extras
 
 PHANTOM = make_phantom()
 
@@ -255,7 +256,7 @@ class PanelCases(unittest.TestCase):
         for button in (self.ui.closeWorklistButton, self.ui.resumeButton):
             button.click()
             self.user.settle()
-        [clip] = self.session.mask.read_extras()
+        [clip] = read_extras(self.session.mask)
         assert (clip.name, clip.voxels.array.sum()) == ("Clip", 27)
         assert self.ui.tallyLabel.text == "1 edited"
         self.ui.closeWorklistButton.click()

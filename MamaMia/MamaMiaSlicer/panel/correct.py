@@ -84,10 +84,12 @@ class CorrectSection(Section):
         ui.promoteButton.enabled = lesion is not None and not lesion["primary"]
         has_primary = not case or case.task.has_primary
         ui.promoteButton.visible = has_primary
-        ui.editor.addRemoveSegmentButtonsVisible = not has_primary
+        foreign = mask.foreign_segments if mask else []
+        ui.editor.addRemoveSegmentButtonsVisible = bool(foreign) or not has_primary
         remarks = wording.remarks(result) if result else []
-        if mask and (foreign := mask.foreign_segments):
-            remarks.append(_("Not measured or exported: {names}.").format(names=", ".join(foreign)))
+        if foreign:
+            names = ", ".join(segment.GetName() for segment in foreign)
+            remarks.append(_("Not measured or exported: {names}.").format(names=names))
         say(ui.remarksLabel, " ".join(remarks))
 
     def _lesion(self) -> dict[str, Any] | None:
@@ -140,8 +142,8 @@ class CorrectSection(Section):
         if mask is None:
             if editor.segmentationNode():
                 editor.setActiveEffect(None)
-                editor.setSegmentationNode(None)
                 editor.setSourceVolumeNode(None)
+                editor.setSegmentationNode(None)
             return
         self._attach_settings()
         if editor.segmentationNode() is not mask.node:

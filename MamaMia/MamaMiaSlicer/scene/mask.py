@@ -3,29 +3,30 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-import numpy as np
-import slicer
-import vtk
-
-from MamaMiaLib.cohort.versions import Extra
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.export.segments import Segment, label_of_segment, segments_of
 from MamaMiaLib.export.terminology import slicer_terminology
 from MamaMiaLib.imaging.box import Box
 from MamaMiaLib.imaging.grid import enclosing
-from MamaMiaLib.imaging.orientation import orientation_of, paste, reoriented
+from MamaMiaLib.imaging.orientation import paste
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.lesions.labels import PRIMARY
 from MamaMiaLib.provenance import Provenance
 from MamaMiaSlicer.scene import frames
 from MamaMiaSlicer.scene.case import Case
-from MamaMiaSlicer.scene.volumes import fill_image, ijk_to_ras, volume_from_image
+from MamaMiaSlicer.scene.labelmaps import (
+    NOWHERE,
+    corner_of,
+    labelmap_of,
+    placed,
+    read_segment,
+    write_segment,
+)
 
-_LABELMAP = "Binary labelmap"
 #: The names that MamaMia and Slicer give, as opposed to the user.
 _NUMBERED = re.compile(r"Lesion[\d, ]*|Segment_\d+")
 
@@ -50,7 +51,7 @@ class Mask:
         mask.node.CreateDefaultDisplayNodes()
         mask.node.GetDisplayNode().SetOpacity2DFill(0.2)
         mask.node.SetReferenceImageGeometryParameterFromVolumeNode(case.subtraction)
-        mask.write(_nothing_in(case), Provenance("given"))
+        mask.write(Volume.zeros(case.grid.sliced(NOWHERE)), Provenance("given"))
         mask.make_current()
         return mask
 
@@ -74,8 +75,8 @@ class Mask:
     def signature(self) -> tuple[Any, ...]:
         """Something that is quick to get, and changes whenever the mask does."""
         placements = map(frames.placement, (self.node, self.case.subtraction))
-        foreign = self._foreign()
-        images = (*self._images(), *(one.GetRepresentation(_LABELMAP) for one in foreign))
+        foreign = self.foreign_segments
+        images = (*self._images(), *map(labelmap_of, foreign))
         return (
             self.node.GetID(),
             *self.node.GetSegmentation().GetSegmentIDs(),
@@ -92,29 +93,9 @@ class Mask:
         return all(image.IsEmpty() or image.GetScalarRange()[1] == 0 for image in self._images())
 
     @property
-    def foreign_segments(self) -> list[str]:
-        """The names of segments that the user added, which are not measured."""
-        return [segment.GetName() for segment in self._foreign()]
-
-    def _foreign(self) -> list[Any]:
+    def foreign_segments(self) -> list[Any]:
+        """The segments that the user added, which are not measured."""
         return [segment for label, segment in self._segments() if label is None]
-
-    def read_extras(self) -> list[Extra]:
-        """The segments that the user added."""
-        return [
-            Extra(one.GetName(), one.GetColor(), self._voxels_of(one, 1) or _nothing_in(self.case))
-            for one in self._foreign()
-        ]
-
-    def write_extras(self, extras: Sequence[Extra]) -> None:
-        """Replace those segments."""
-        segmentation = self.node.GetSegmentation()
-        for segment in self._foreign():
-            segmentation.RemoveSegment(segment)
-        for extra in extras:
-            name = segmentation.AddEmptySegment("", extra.name, extra.colour)
-            segmentation.SeparateSegmentLabelmap(name)  # It may overlap the others.
-            self._fill(name, self._placed(extra.voxels))
 
     def read(self) -> tuple[Volume, Provenance]:
         """The labels, cropped from the exam's grid, and how they came to be."""
@@ -122,9 +103,7 @@ class Mask:
         own = sorted(((n, s) for n, s in self._segments() if n), key=lambda pair: -pair[0])
         parts = [part for label, segment in own if (part := self._voxels_of(segment, label))]
         regions = [Box.of(part.grid).region(grid) for part in parts]
-        labels = Volume.zeros(
-            grid.sliced(enclosing([r for r in regions if r] or [(slice(0, 1),) * 3]))
-        )
+        labels = Volume.zeros(grid.sliced(enclosing([r for r in regions if r] or [NOWHERE])))
         for part in parts:
             paste(part, labels)
         labels = labels.cropped()
@@ -149,14 +128,14 @@ class Mask:
         """
         segmentation, task = self.node.GetSegmentation(), self.case.task
         self.node.SetAndObserveTransformNodeID(self.case.subtraction.GetTransformNodeID())
-        segments = segments_of(placed := self._placed(labels), task)
+        segments = segments_of(labels := placed(labels, self.case.grid), task)
         for name in set(segmentation.GetSegmentIDs()) - {segment.id for segment in segments}:
             if label_of_segment(name, task):
                 segmentation.RemoveSegment(name)
         for segment in segments:
             self._write_segment(segment)
         if provenance:
-            unedited = self._placed(original) if original else placed
+            unedited = placed(original, self.case.grid) if original else labels
             self.node.SetAttribute("MamaMia.Provenance", json.dumps(asdict(provenance)))
             self.node.SetAttribute("MamaMia.Fingerprint", self._fingerprint(unedited))
 
@@ -180,29 +159,12 @@ class Mask:
                 ]
                 segment.SetName(f"Lesion {', '.join(numbers)}".strip())
 
-    def _placed(self, labels: Volume) -> Volume:
-        """Labels on their own part of the exam's grid."""
-        region = Box.of(labels.grid).region(self.case.grid) or (slice(0, 1),) * 3
-        paste(labels, canvas := Volume.zeros(self.case.grid.sliced(region)))
-        return canvas.cropped()
-
     def _images(self) -> Iterator[Any]:
         segments = (segment for label, segment in self._segments() if label)
-        return filter(None, (segment.GetRepresentation(_LABELMAP) for segment in segments))
+        return filter(None, map(labelmap_of, segments))
 
     def _voxels_of(self, segment: Any, label: int) -> Volume | None:
-        image = segment.GetRepresentation(_LABELMAP)
-        if image is None:
-            raise MamaMiaError(
-                "The mask has no voxels. Give it a binary labelmap in Segmentations."
-            )
-        if image.IsEmpty() or not image.GetPointData().GetScalars():
-            return None
-        image.GetImageToWorldMatrix(matrix := vtk.vtkMatrix4x4())
-        to_exam = frames.between(self.node, self.case.subtraction) @ frames.to_array(matrix)
-        layer = volume_from_image(image, to_exam)
-        own = Volume(layer.array == segment.GetLabelValue(), layer.grid).cropped()
-        return Volume(own.array * np.uint8(label), own.grid) if own.array.any() else None
+        return read_segment(self.node, segment, self.case.subtraction, label)
 
     def _write_segment(self, segment: Segment) -> None:
         segmentation, name = self.node.GetSegmentation(), segment.id
@@ -210,28 +172,11 @@ class Mask:
             segmentation.AddEmptySegment(name, segment.name, segment.colour)
             terms = slicer_terminology(segment.label, self.case.task)
             segmentation.GetSegment(name).SetTerminology(terms)
-        self._fill(name, segment.voxels)
-
-    def _fill(self, name: str, voxels: Volume) -> None:
-        grid = self.case.grid
-        voxels = reoriented(voxels, orientation_of(grid))
-        image = slicer.vtkOrientedImageData()
-        image.SetImageToWorldMatrix(ijk_to_ras(grid))
-        fill_image(image, voxels.array.astype(np.uint8), tuple(self._corner(voxels)))
-        logic = slicer.vtkSlicerSegmentationsModuleLogic
-        logic.SetBinaryLabelmapToSegment(image, self.node, name, logic.MODE_REPLACE)
+        write_segment(self.node, name, segment.voxels, self.case.grid)
 
     def _fingerprint(self, labels: Volume) -> str:
         """Of cropped labels and where in the exam they lie."""
         if not labels.array.any():
             return "empty"
-        place = repr((self._corner(labels), labels.grid.shape)).encode()
+        place = repr((corner_of(labels, self.case.grid), labels.grid.shape)).encode()
         return hashlib.sha256(place + labels.array.tobytes()).hexdigest()
-
-    def _corner(self, part: Volume) -> list[int]:
-        """The exam's index of a part's first voxel."""
-        return self.case.grid.indices(part.grid.points((0, 0, 0))).round().astype(int).tolist()
-
-
-def _nothing_in(case: Case) -> Volume:
-    return Volume.zeros(case.grid.sliced((slice(0, 1),) * 3))

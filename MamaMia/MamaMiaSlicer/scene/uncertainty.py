@@ -4,9 +4,8 @@ from typing import Any
 
 import slicer
 
-from MamaMiaLib.imaging.box import Box
-from MamaMiaLib.imaging.orientation import paste
 from MamaMiaLib.imaging.volume import Volume
+from MamaMiaSlicer.scene.labelmaps import placed
 from MamaMiaSlicer.scene.mask import Mask
 from MamaMiaSlicer.scene.volumes import fill_node, volume_of
 
@@ -38,12 +37,9 @@ def write_uncertainty(mask: Mask, percent: Volume | None) -> None:
         scene.RemoveNode(earlier)
     if percent is None:
         return
-    region = Box.of(percent.grid).region(mask.case.grid)
-    assert region
-    paste(percent, canvas := Volume.zeros(mask.case.grid.sliced(region)))
     node = mask.case.add_part("Uncertainty", "vtkMRMLScalarVolumeNode", "uncertainty")
     mask.node.SetNodeReferenceID(_ROLE, node.GetID())
-    fill_node(node, canvas)
+    fill_node(node, placed(percent, mask.case.grid))
     node.CreateDefaultDisplayNodes()
     display = node.GetDisplayNode()
     with slicer.util.NodeModify(display):

@@ -18,6 +18,7 @@ from MamaMiaLib.lesions.labels import lesion_parts
 from MamaMiaLib.worker.client import Worker
 from MamaMiaSlicer.scene.case import Case
 from MamaMiaSlicer.scene.closing import remove_case
+from MamaMiaSlicer.scene.extras import read_extras, write_extras
 from MamaMiaSlicer.scene.mask import Mask
 from MamaMiaSlicer.scene.opening import create_case
 from MamaMiaSlicer.scene.uncertainty import write_uncertainty
@@ -137,7 +138,7 @@ class Reviewing:
         if mask is None and verdict:
             raise MamaMiaError("No case of the worklist is open. Choose one in the list.")
         if mask and (verdict or (mask.signature, self.comment) != self._saved):
-            self.sitting.save(*mask.read(), self.comment, verdict, mask.read_extras())
+            self.sitting.save(*mask.read(), self.comment, verdict, read_extras(mask))
             self._saved, self.error = (mask.signature, self.comment), None
 
     def autosave(self) -> None:
@@ -179,4 +180,4 @@ class Reviewing:
 
 def _show(version: Version, mask: Mask) -> None:
     mask.write(version.labels, version.provenance, version.original)
-    mask.write_extras(version.extras)
+    write_extras(mask, version.extras)
