@@ -113,6 +113,25 @@ def test_a_segment_that_the_reviewer_adds_is_saved_and_comes_back(reviewing):
     assert len(Worklist(reviewing.worklist.folder).history("PHANTOM_000").reviews) == 4
 
 
+def test_an_edit_to_a_cases_earlier_mask_is_saved_too(reviewing):
+    async def scenario():
+        await reviewing.go(first := reviewing.first)
+        earlier, given, [finding] = (
+            reviewing.mask,
+            reviewing.mask.read()[0],
+            reviewing.unconfirmed(),
+        )
+        Mask.create(reviewing.case).write(given, Provenance("threshold"))
+        reviewing.autosave()
+        earlier.write(without_lesion(given, finding))
+        await reviewing.go(reviewing.neighbour(1))
+        await reviewing.go(first)
+        assert not reviewing.mask.read()[0].holds(finding)
+        await reviewing.close()
+
+    run(scenario())
+
+
 def test_each_metastasis_is_a_segment_of_its_own(scene):
     head = make_brain_phantom(lesions=[20, 10, 8], grid=HEAD_GRIDS["tiny"])
     mask = Mask.create(create_case(scene, head.exam, "LPS", True, head.exam.enhanced))

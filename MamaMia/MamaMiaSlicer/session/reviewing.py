@@ -46,6 +46,7 @@ class Reviewing:
         self._reader = Worker(session.helper.command)
         self._reads: dict[str, asyncio.Task[dict[str, Any]]] = {}
         self._saved: object = None
+        self._signatures: dict[Mask, tuple[Any, ...]] = {}
 
     @property
     def mask(self) -> Mask | None:
@@ -134,12 +135,22 @@ class Reviewing:
 
     def save(self, verdict: Verdict | None = None) -> None:
         """Save what has changed, or a verdict."""
+        self._follow_edits()
         mask = self.mask
         if mask is None and verdict:
             raise MamaMiaError("No case of the worklist is open. Choose one in the list.")
         if mask and (verdict or (mask.signature, self.comment) != self._saved):
             self.sitting.save(*mask.read(), self.comment, verdict, read_extras(mask))
             self._saved, self.error = (mask.signature, self.comment), None
+
+    def _follow_edits(self) -> None:
+        """Another module can edit any of the case's masks. That one becomes the one to save."""
+        case, earlier = self.case, self._signatures
+        masks = [Mask(case, node) for node in case.parts("Masks")] if case and case.usable else []
+        self._signatures = now = {mask: mask.signature for mask in masks}
+        changed = [mask for mask in masks if earlier.get(mask, now[mask]) != now[mask]]
+        if changed and self.mask not in changed and changed[0].edited:
+            changed[0].make_current()
 
     def autosave(self) -> None:
         """Called on every turn. A run's drafts are not saved, but an edit to one is."""
