@@ -44,9 +44,8 @@ def export_labels(
     source, folder = Worklist(worklist), Path(output)
     require_empty(folder)  # In an earlier export, labels that were since withdrawn would stay.
     statuses = {name: source.status(name) for name in source.cases}
-    if not (
-        cases := [source.located(name) for name, status in statuses.items() if status == "accepted"]
-    ):
+    cases = [source.located(name) for name, status in statuses.items() if status == "accepted"]
+    if not cases:
         raise MamaMiaError(f"No case in {worklist} is accepted. Review some in Slicer first.")
     with staged(folder) as scratch:
         results, problems = each_case(

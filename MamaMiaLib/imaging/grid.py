@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 
 #: A rectangular part of an array: one slice per axis, each with a start and a stop.
 Region = tuple[slice, ...]
+#: Where a mask lies that has no voxels.
+NOWHERE: Region = (slice(0, 1),) * 3
 
 
 def region_between(start: Iterable[int], stop: Iterable[int]) -> Region:

@@ -8,7 +8,7 @@ import numpy as np
 import SimpleITK as sitk
 from numpy.typing import ArrayLike
 
-from MamaMiaLib.imaging.grid import Grid, Region, bounding_region
+from MamaMiaLib.imaging.grid import NOWHERE, Grid, Region, bounding_region
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Volume:
 
     def cropped(self) -> "Volume":
         """A view of the tight box around the non-zero voxels; of one voxel if there are none."""
-        return self[bounding_region(self.array) or (slice(0, 1),) * 3]
+        return self[bounding_region(self.array) or NOWHERE]
 
     def transposed(self, order: Sequence[int]) -> "Volume":
         """A view with the array's axes in another order."""
@@ -52,7 +52,7 @@ class Volume:
     def inner_point(self) -> np.ndarray:
         """A boolean mask's voxel nearest to its centre, which a ring does not hold."""
         points = self.grid.points(np.argwhere(self.array))
-        return points[np.linalg.norm(points - self.centre(), axis=1).round(4).argmin()]
+        return points[np.linalg.norm(points - points.mean(axis=0), axis=1).round(4).argmin()]
 
     def holds(self, point: ArrayLike) -> bool:
         """Whether there is a non-zero voxel at a point."""

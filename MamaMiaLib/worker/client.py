@@ -58,8 +58,10 @@ class Worker:
         if exam and connection.holds != exam.key:
             request["exam"] = exam.content()
         connection.send(request)
-        if opens or exam:
-            connection.holds = exam.key if exam and not opens else _JUST_OPENED
+        if opens:
+            connection.holds = _JUST_OPENED
+        elif exam:
+            connection.holds = exam.key
         connection.replies[number] = asyncio.Queue()
         try:
             reply = await _follow(connection, number, observer)

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from MamaMiaLib.cohort.versions import Extra
+from MamaMiaLib.imaging.grid import NOWHERE
 from MamaMiaLib.imaging.volume import Volume
-from MamaMiaSlicer.scene.labelmaps import NOWHERE, placed, read_segment, write_segment
+from MamaMiaSlicer.scene.labelmaps import placed, read_segment, write_segment
 from MamaMiaSlicer.scene.mask import Mask
 
 

@@ -8,14 +8,11 @@ import vtk
 
 from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.imaging.box import Box
-from MamaMiaLib.imaging.grid import Grid
+from MamaMiaLib.imaging.grid import NOWHERE, Grid
 from MamaMiaLib.imaging.orientation import orientation_of, paste, reoriented
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaSlicer.scene import frames
 from MamaMiaSlicer.scene.volumes import fill_image, ijk_to_ras, volume_from_image
-
-#: Where a mask lies that has no voxels.
-NOWHERE = (slice(0, 1),) * 3
 
 
 def labelmap_of(segment: Any) -> Any:

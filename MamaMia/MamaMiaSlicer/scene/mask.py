@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -11,7 +10,7 @@ from MamaMiaLib.errors import MamaMiaError
 from MamaMiaLib.export.segments import Segment, label_of_segment, segments_of
 from MamaMiaLib.export.terminology import slicer_terminology
 from MamaMiaLib.imaging.box import Box
-from MamaMiaLib.imaging.grid import enclosing
+from MamaMiaLib.imaging.grid import NOWHERE, enclosing
 from MamaMiaLib.imaging.orientation import paste
 from MamaMiaLib.imaging.volume import Volume
 from MamaMiaLib.lesions.labels import PRIMARY
@@ -19,7 +18,6 @@ from MamaMiaLib.provenance import Provenance
 from MamaMiaSlicer.scene import frames
 from MamaMiaSlicer.scene.case import Case
 from MamaMiaSlicer.scene.labelmaps import (
-    NOWHERE,
     corner_of,
     labelmap_of,
     placed,
@@ -75,13 +73,13 @@ class Mask:
     def signature(self) -> tuple[Any, ...]:
         """Something that is quick to get, and changes whenever the mask does."""
         placements = map(frames.placement, (self.node, self.case.subtraction))
-        foreign = self.foreign_segments
-        images = (*self._images(), *map(labelmap_of, foreign))
+        segments = self._segments()
+        images = (labelmap_of(segment) for _, segment in segments)
         return (
             self.node.GetID(),
             *self.node.GetSegmentation().GetSegmentIDs(),
             *(image and image.GetMTime() for image in images),
-            *((one.GetName(), one.GetColor()) for one in foreign),
+            *((one.GetName(), one.GetColor()) for label, one in segments if label is None),
             *placements,
         )
 
@@ -90,7 +88,8 @@ class Mask:
         """Whether nothing has been segmented or drawn yet. A model's empty mask is a result."""
         if json.loads(self.node.GetAttribute("MamaMia.Provenance"))["method"] != "given":
             return False
-        return all(image.IsEmpty() or image.GetScalarRange()[1] == 0 for image in self._images())
+        images = filter(None, (labelmap_of(one) for label, one in self._segments() if label))
+        return all(image.IsEmpty() or image.GetScalarRange()[1] == 0 for image in images)
 
     @property
     def foreign_segments(self) -> list[Any]:
@@ -158,10 +157,6 @@ class Mask:
                     str(n) for n, one in found if voxels and voxels.holds(one["inner_point"])
                 ]
                 segment.SetName(f"Lesion {', '.join(numbers)}".strip())
-
-    def _images(self) -> Iterator[Any]:
-        segments = (segment for label, segment in self._segments() if label)
-        return filter(None, map(labelmap_of, segments))
 
     def _voxels_of(self, segment: Any, label: int) -> Volume | None:
         return read_segment(self.node, segment, self.case.subtraction, label)

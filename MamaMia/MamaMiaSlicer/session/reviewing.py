@@ -139,7 +139,7 @@ class Reviewing:
         mask = self.mask
         if mask is None and verdict:
             raise MamaMiaError("No case of the worklist is open. Choose one in the list.")
-        if mask and (verdict or (mask.signature, self.comment) != self._saved):
+        if mask and (verdict or (self._signatures[mask], self.comment) != self._saved):
             self.sitting.save(*mask.read(), self.comment, verdict, read_extras(mask))
             self._saved, self.error = (mask.signature, self.comment), None
 
